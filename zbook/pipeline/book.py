@@ -60,6 +60,14 @@ class Metadata:
     language: str
     cover: bytes | None = field(default=None, repr=False)
     """The picture as the book holds it, in any format."""
+    narrator: str | None = None
+    series: str | None = None
+    series_part: str | None = None
+    description: str | None = None
+    """Plain text."""
+    date: str | None = None
+    """Of publication: YYYY, YYYY-MM or YYYY-MM-DD."""
+    publisher: str | None = None
 
 
 @dataclass(frozen=True)

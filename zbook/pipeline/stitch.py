@@ -55,6 +55,8 @@ class Passage:
     spoken: str
     marks: tuple[Mark, ...]
     break_after: Break
+    text: str = ""
+    """As written."""
 
 
 def stitch(passages: Sequence[Passage], gaps: Gaps, rate: int) -> Iterator[NDArray[np.float32]]:
