@@ -1,0 +1,113 @@
+"""When the words of a stored take are spoken: what is known, and finding out what is not."""
+
+import logging
+from collections.abc import Callable
+
+from zbook.audio import Mark
+from zbook.errors import ZbookError
+from zbook.jobs.checks import listener_for
+from zbook.jobs.job import Job
+from zbook.jobs.queue import QueuedChunk
+from zbook.jobs.takes import StoredTake, TakeStore
+from zbook.jobs.workspace import Workspace
+from zbook.pipeline.alignment import lacks_times, near_sentence_ends
+from zbook.pipeline.listen.listener import whisper_size
+from zbook.pipeline.listen.verdict import UNFOLLOWED, Verdict
+from zbook.pipeline.stitch import Gaps, sounding
+
+log = logging.getLogger(__name__)
+
+_SAME_LENGTH_SECONDS = 0.002
+
+
+def known_marks(
+    store: TakeStore, job: Job, take: StoredTake, spoken: str
+) -> tuple[tuple[Mark, ...], bool]:
+    """The best stored times, and whether they are heard. Whisper is not loaded."""
+    if _is_timed_by_engine(take):
+        return take.marks, False
+    words = _words(store, job, take) or _words_of_halves(store, job, take, spoken)
+    return (near_sentence_ends(words, spoken), True) if words else (take.marks, False)
+
+
+def align_untimed(
+    workspace: Workspace,
+    job: Job,
+    chunks: list[QueuedChunk],
+    on_done: Callable[[QueuedChunk], None] | None = None,
+) -> None:
+    """Listen once to the chosen takes whose sentences have no times. Choices stay as they are.
+
+    `on_done` is called for every chunk, whether or not it had to be heard.
+    """
+    store, language = workspace.store, job.metadata.language
+    can_listen = whisper_size(language) is not None
+    for queued in chunks:
+        take = store.get(queued.choice.take) if can_listen else None
+        if take and take.path and _is_untimed(store, job, take, queued):
+            listener = listener_for(language)
+            try:
+                listener.prepare()
+            except ZbookError as error:
+                log.warning("Sentences are timed by their pauses alone. %s", error)
+                can_listen = False
+            else:
+                # It is the verdict that listening while rendering gives, so it serves that too.
+                verdict = listener.judge(take.audio(), queued.chunk.spoken)
+                store.record_verdict(take, listener.name, verdict)
+        if on_done:
+            on_done(queued)
+
+
+def _is_timed_by_engine(take: StoredTake) -> bool:
+    """A joined take has a mark for each half even if the engine gave none."""
+    return len(take.marks) > (2 if take.attempt < 0 else 0)
+
+
+def _is_untimed(store: TakeStore, job: Job, take: StoredTake, queued: QueuedChunk) -> bool:
+    text, spoken = queued.chunk.text, queued.chunk.spoken
+    return not (
+        _is_timed_by_engine(take)
+        or _heard(store, job, take)
+        or _words_of_halves(store, job, take, spoken)
+    ) and lacks_times(text, spoken, take.marks, job.metadata.language)
+
+
+def _heard(store: TakeStore, job: Job, take: StoredTake) -> Verdict | None:
+    language = job.metadata.language
+    return store.verdict(take, listener_for(language).name) if whisper_size(language) else None
+
+
+def _words(store: TakeStore, job: Job, take: StoredTake) -> tuple[Mark, ...]:
+    verdict = _heard(store, job, take)
+    # In speech that Whisper cannot follow, words match only by chance.
+    return verdict.words if verdict and verdict.fault != UNFOLLOWED else ()
+
+
+def _words_of_halves(store: TakeStore, job: Job, take: StoredTake, spoken: str) -> tuple[Mark, ...]:
+    """Empty unless the take is joined, and both of its halves were heard."""
+    if take.attempt >= 0 or len(take.marks) != 2:
+        return ()
+    start, cut = take.marks
+    first = _words_of_half(store, job, spoken[: cut.offset].rstrip(), start, cut.seconds)
+    second = first and _words_of_half(store, job, spoken[cut.offset :], cut, take.seconds)
+    return second and first + second
+
+
+def _words_of_half(
+    store: TakeStore, job: Job, spoken: str, start: Mark, end: float
+) -> tuple[Mark, ...]:
+    """Its length tells which of the half's attempts was joined."""
+    length = end - start.seconds - Gaps.chunk_ms / 1000
+    for half in store.attempts(job.content_of(spoken)):
+        if not (words := _words(store, job, half)):
+            continue
+        audio = half.audio()
+        first, last, _ = sounding(audio).indices(len(audio.samples))
+        if abs((last - first) / audio.rate - length) < _SAME_LENGTH_SECONDS:
+            lead = first / audio.rate
+            return tuple(
+                Mark(start.offset + word.offset, start.seconds + max(0, word.seconds - lead))
+                for word in words
+            )
+    return ()
