@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,11 +34,17 @@ class Gaps:
     paragraph_ms: int = 700
     scene_ms: int = 1700
     chapter_ms: int = 2500
+    head_ms: int = 0
+    """The least silence before a chapter's first sound."""
 
     @property
     def lead_in_ms(self) -> int:
         """Part of the chapter gap comes first, as players fade in or land late after a skip."""
-        return min(self.chapter_ms // 5, 500)
+        return max(min(self.chapter_ms // 5, 500), self.head_ms)
+
+    @property
+    def lead_out_ms(self) -> int:
+        return max(self.chapter_ms - self.lead_in_ms, 0)
 
     def after(self, kind: Break) -> int:
         return {
@@ -57,27 +64,92 @@ class Passage:
     break_after: Break
     text: str = ""
     """As written."""
+    marks_are_heard: bool = False
+    """The marks are Whisper's word starts, which are rough, and not the engine's own."""
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """One paragraph of a take, from its first sound to its last, in the take's seconds."""
+
+    opens: float
+    """Moments from here on belong to this paragraph."""
+    first: float
+    last: float
+    shift: float
+    """From the take's time to the chapter's."""
+
+
+@dataclass(frozen=True)
+class Placed:
+    """Where a passage lies in its stitched chapter, in seconds."""
+
+    stretches: tuple[Stretch, ...]
+
+    @property
+    def start(self) -> float:
+        return self.stretches[0].first + self.stretches[0].shift
+
+    @property
+    def end(self) -> float:
+        return self.stretches[-1].last + self.stretches[-1].shift
+
+    def at(self, take_seconds: float) -> float:
+        """When a moment of the stored take is heard. One in a cut pause goes to the next sound."""
+        stretch = [each for each in self.stretches if each.opens <= take_seconds][-1]
+        return min(max(take_seconds, stretch.first), stretch.last) + stretch.shift
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A trimmed paragraph, and the second of the chapter at which it begins."""
+
+    audio: Audio
+    start: float
+    stretch: Stretch
+
+    @property
+    def end(self) -> float:
+        return self.start + self.audio.seconds
 
 
 def stitch(passages: Sequence[Passage], gaps: Gaps, rate: int) -> Iterator[NDArray[np.float32]]:
     """One chapter, in blocks no longer than a take."""
-    pause = gaps.lead_in_ms
+    written, end = 0, gaps.lead_in_ms / 1000
+    for pieces in lay_out(passages, gaps):
+        for piece in pieces:
+            pause = max(round(piece.start * rate) - written, 0)
+            samples = resample(piece.audio, rate).samples
+            yield from silence(pause, rate)
+            yield samples
+            written, end = written + pause + len(samples), piece.end
+    yield from silence(round((end + gaps.lead_out_ms / 1000) * rate) - written, rate)
+
+
+def lay_out(passages: Iterable[Passage], gaps: Gaps) -> Iterator[list[Piece]]:
+    """The pieces of each passage. There is at least one, which a silent take leaves empty."""
+    now = gaps.lead_in_ms / 1000
     for passage in passages:
-        for index, paragraph in enumerate(_paragraphs(passage)):
-            yield from _silence(gaps.paragraph_ms if index else pause, rate)
-            yield resample(trim(paragraph), rate).samples
-        pause = gaps.after(passage.break_after)
-    yield from _silence(gaps.chapter_ms - gaps.lead_in_ms, rate)
+        pieces = _pieces(passage, now, gaps.paragraph_ms / 1000)
+        yield pieces
+        now = pieces[-1].end + gaps.after(passage.break_after) / 1000
+
+
+def timeline(passages: Iterable[Passage], gaps: Gaps) -> Iterator[Placed]:
+    for pieces in lay_out(passages, gaps):
+        yield Placed(tuple(piece.stretch for piece in pieces))
 
 
 def start_times(passages: Iterable[Passage], gaps: Gaps) -> Iterator[float]:
-    """When each passage is heard, from the start of its stitched chapter."""
-    now = gaps.lead_in_ms / 1000
-    for passage in passages:
-        yield now
-        lengths = [trim(paragraph).seconds for paragraph in _paragraphs(passage)]
-        pauses = (len(lengths) - 1) * gaps.paragraph_ms + gaps.after(passage.break_after)
-        now += sum(lengths) + pauses / 1000
+    return (placed.start for placed in timeline(passages, gaps))
+
+
+def silence(length: int, rate: int) -> Iterator[NDArray[np.float32]]:
+    """That many samples, a second at a time."""
+    import numpy as np
+
+    for start in range(0, length, rate):
+        yield np.zeros(min(rate, length - start), np.float32)
 
 
 def trim(audio: Audio) -> Audio:
@@ -87,22 +159,12 @@ def trim(audio: Audio) -> Audio:
 
 def sounding(audio: Audio) -> slice:
     """The samples that `trim` keeps."""
-    import numpy as np
-
-    window = round(_WINDOW_SECONDS * audio.rate)
-    whole_windows = np.pad(audio.samples, (0, -len(audio.samples) % window), mode="edge")
-    levels = whole_windows.reshape(-1, window).std(axis=1)
-    heard = np.flatnonzero(levels > levels.max(initial=0) * 10 ** (_SILENCE_DB / 20))
-    if not len(heard):
-        return slice(0, 0)
-    start = max(0, heard[0] * window - round(_LEAD_SECONDS * audio.rate))
-    end = (heard[-1] + 1) * window + round(_TAIL_SECONDS * audio.rate)
-    return slice(start, end)
+    return _with_margins(*_sound_edges(audio), audio.rate)
 
 
 def measure(passages: Sequence[Passage], gaps: Gaps) -> tuple[int, float]:
     """The highest rate among a chapter's takes, and the most seconds that it can last."""
-    rate, seconds = 0, gaps.chapter_ms / 1000
+    rate, seconds = 0, (gaps.lead_in_ms + gaps.lead_out_ms) / 1000
     for passage in passages:
         with _open_take(passage.take) as take:
             rate = max(rate, take.samplerate)
@@ -112,17 +174,54 @@ def measure(passages: Sequence[Passage], gaps: Gaps) -> tuple[int, float]:
     return rate, seconds
 
 
-def _paragraphs(passage: Passage) -> Iterator[Audio]:
-    with _open_take(passage.take) as take:
+def _sound_edges(audio: Audio) -> tuple[int, int]:
+    import numpy as np
+
+    window = round(_WINDOW_SECONDS * audio.rate)
+    if not len(audio.samples):
+        return 0, 0
+    whole_windows = np.pad(audio.samples, (0, -len(audio.samples) % window), mode="edge")
+    rows = whole_windows.reshape(-1, window)
+    rows -= rows[:, :1].copy()
+    # The variance of each row, in a third of the time that `var` takes.
+    powers = np.einsum("ij,ij->i", rows, rows) - np.einsum("ij->i", rows) ** 2 / window
+    heard = np.flatnonzero(powers > powers.max(initial=0) * 10 ** (_SILENCE_DB / 10))
+    if not len(heard):
+        return 0, 0
+    return int(heard[0]) * window, min(int(heard[-1] + 1) * window, len(audio.samples))
+
+
+def _with_margins(first: int, last: int, rate: int) -> slice:
+    if first == last:
+        return slice(0, 0)
+    return slice(max(0, first - round(_LEAD_SECONDS * rate)), last + round(_TAIL_SECONDS * rate))
+
+
+def _pieces(passage: Passage, now: float, gap: float) -> list[Piece]:
+    from zbook.pipeline.paragraphs import paragraph_cuts
+
+    take = _read_take(passage.take)
+    rate, pieces = take.rate, list[Piece]()
+    cuts = paragraph_cuts(take, passage.spoken, passage.marks, passage.marks_are_heard)
+    for (begin, marked), (end, _) in pairwise([(0, -inf), *cuts, (len(take.samples), inf)]):
+        paragraph = Audio(take.samples[begin:end], rate)
+        first, last = _sound_edges(paragraph)
+        kept = _with_margins(first, last, rate)
+        opens = min(marked, pieces[-1].stretch.last + _WINDOW_SECONDS) if pieces else marked
+        shift = now - (begin + kept.start) / rate
+        stretch = Stretch(opens, (begin + first) / rate, (begin + last) / rate, shift)
+        pieces.append(Piece(fade_edges(Audio(paragraph.samples[kept], rate)), now, stretch))
+        now = pieces[-1].end + gap
+    return pieces
+
+
+def _read_take(path: Path) -> Audio:
+    with _open_take(path) as take:
         samples, rate = take.read(dtype="float32"), take.samplerate
-    starts = {
-        round(mark.seconds * rate)
-        for mark in passage.marks
-        if passage.spoken.endswith(PARAGRAPH_BREAK, 0, mark.offset)
-    }
-    cuts = sorted(start for start in starts if 0 < start < len(samples))
-    for start, end in pairwise([0, *cuts, len(samples)]):
-        yield Audio(samples[start:end], rate)
+    if len(samples):
+        # A constant offset would thump where the take meets silence.
+        samples -= samples.mean()
+    return Audio(samples, rate)
 
 
 @contextmanager
@@ -136,11 +235,3 @@ def _open_take(path: Path) -> Iterator[soundfile.SoundFile]:
         raise ZbookError(
             f"The stored take {path} is missing or damaged. `zbook resume` speaks it again."
         ) from error
-
-
-def _silence(milliseconds: int, rate: int) -> Iterator[NDArray[np.float32]]:
-    import numpy as np
-
-    length = round(milliseconds * rate / 1000)
-    for start in range(0, length, rate):
-        yield np.zeros(min(rate, length - start), np.float32)

@@ -1,0 +1,63 @@
+"""Measures of sound. A power is a mean square, and an energy a sum of squares."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from zbook.audio import Audio
+from zbook.pipeline.listen.levels import running_mean
+
+STEP_SECONDS = 0.1
+"""BS.1770 measures blocks of four such steps."""
+
+_LUFS_OFFSET = -0.691
+_PITCH_HERTZ = (60, 400)
+_PITCH_FRAME_SECONDS = 0.05
+_PITCH_FRAMES = 16
+
+
+def power_of(decibels: float) -> float:
+    return float(10 ** (decibels / 10))
+
+
+def power_at_lufs(loudness: float) -> float:
+    return power_of(loudness - _LUFS_OFFSET)
+
+
+def in_rows(samples: NDArray[np.float32], width: int) -> NDArray[np.float32]:
+    """The last row is filled with silence."""
+    return np.pad(samples, (0, -len(samples) % width)).reshape(-1, width)
+
+
+def energies(samples: NDArray[np.float32], width: int) -> NDArray[np.float32]:
+    """Of each run of `width` samples."""
+    rows = in_rows(samples, width)
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+def gated_power(powers: NDArray[np.floating]) -> float:
+    """The mean of those within 10 dB of the mean, which leaves pauses out, as in BS.1770."""
+    sounding = powers[powers > powers.max(initial=0) * power_of(-60)]
+    return float(sounding[sounding >= sounding.mean() / 10].mean()) if len(sounding) else 0.0
+
+
+def programme_power(steps: NDArray[np.floating]) -> float:
+    """BS.1770's integrated loudness, from the K-weighted power of each step."""
+    return gated_power(running_mean(np.pad(steps, (0, max(4 - len(steps), 0))), 4))
+
+
+def periodicity(audio: Audio) -> float:
+    """How well the louder moments repeat at a voice's pitch: near 1 for a hum, 0 for a hiss."""
+    width = round(_PITCH_FRAME_SECONDS * audio.rate)
+    energy = energies(audio.samples, width)
+    loud = np.flatnonzero(energy >= energy.mean())
+    chosen = loud[np.linspace(0, len(loud) - 1, _PITCH_FRAMES).astype(int)]
+    frames = sliding_window_view(np.pad(audio.samples, (0, width)), width)[chosen * width]
+    size = 1 << (width * 3 // 2).bit_length()
+    # Magnitudes, not powers, or the ringing of a whisper's formants would pass for a pitch.
+    spectra = np.abs(np.fft.rfft(frames * np.hanning(width), size))
+    spectra[:, 2000 * size // audio.rate :] = 0
+    echoes = np.fft.irfft(spectra)
+    longest, shortest = (audio.rate // hertz for hertz in _PITCH_HERTZ)
+    likeness = echoes[:, shortest:longest].max(axis=1) / np.maximum(echoes[:, 0], 1e-20)
+    return float(np.quantile(likeness, 0.75))
