@@ -1,13 +1,15 @@
-"""An mp3's ID3v2.3 tag.
+"""The ID3v2.3 tag of an mp3 or a wav.
 
 Written here because FFmpeg's table of contents wraps round after 255 chapters, and mutagen
 sorts chapter frames by size while players built on FFmpeg list them in the file's order.
 """
 
+import re
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 
-from zbook.pipeline.export.tags import MOST_LISTED, Tags, storable
+from zbook.pipeline.export.tags import MOST_LISTED, UNKNOWN_LANGUAGE, Tags, storable
 
 _HEADER_BYTES = 10
 _FRONT_COVER = b"\0image/jpeg\0\x03\0"
@@ -21,7 +23,23 @@ _TEXT_FRAMES = {
     "composer": b"TCOM",
     "track": b"TRCK",
     "genre": b"TCON",
+    "grouping": b"TIT1",
+    "album_sort": b"TSOA",
+    "publisher": b"TPUB",
 }
+_USER_FRAMES = {
+    "narrator": "NARRATOR",
+    "series": "SERIES",
+    "series_part": "SERIES-PART",
+    "description": "DESCRIPTION",
+}
+_DATE = re.compile(r"([0-9]{4})(?:-([0-9]{2})-([0-9]{2}))?")
+
+
+def whole_tag(tags: Tags, spans_ms: list[tuple[int, int]]) -> bytes:
+    frames = _frames(tags, spans_ms)
+    size_digits = bytes(len(frames) >> shift & 0x7F for shift in (21, 14, 7, 0))
+    return b"ID3\3\0\0" + size_digits + frames
 
 
 def room_for(tags: Tags) -> int:
@@ -40,7 +58,7 @@ def fill_tag(path: Path, tags: Tags, spans_ms: list[tuple[int, int]]) -> None:
 
 
 def _frames(tags: Tags, spans_ms: list[tuple[int, int]]) -> bytes:
-    frames = [_text(_TEXT_FRAMES[name], text) for name, text in tags.texts().items()]
+    frames = list(_book_frames(tags))
     if tags.cover:
         frames.append(_frame(b"APIC", _FRONT_COVER + tags.cover.jpeg))
     entries = [b"ch%d\0" % index for index in range(len(tags.chapters))]
@@ -49,6 +67,25 @@ def _frames(tags: Tags, spans_ms: list[tuple[int, int]]) -> bytes:
         times = struct.pack(">4I", *span, _NO_BYTE_OFFSET, _NO_BYTE_OFFSET)
         frames.append(_frame(b"CHAP", entry + times + _text(b"TIT2", storable(title))))
     return b"".join(frames)
+
+
+def _book_frames(tags: Tags) -> Iterator[bytes]:
+    texts, language = tags.texts(), tags.language_code()
+    for name, text in texts.items():
+        if name in _TEXT_FRAMES:
+            yield _text(_TEXT_FRAMES[name], text)
+        elif name in _USER_FRAMES:
+            yield _text(b"TXXX", _USER_FRAMES[name], text)
+    yield _text(b"TXXX", "ITUNESMEDIATYPE", "Audiobook")
+    # iTunes and its heirs show a comment only if it is marked as English.
+    yield _frame(b"COMM", b"\x01eng" + _utf16("") + _utf16(texts["comment"]))
+    if language != UNKNOWN_LANGUAGE:
+        yield _text(b"TLAN", language)
+    if date := _DATE.match(tags.date):
+        year, month, day = date.groups()
+        yield _text(b"TYER", year)
+        if day:
+            yield _text(b"TDAT", day + month)
 
 
 def _contents(entries: list[bytes]) -> list[bytes]:
@@ -64,8 +101,12 @@ def _contents(entries: list[bytes]) -> list[bytes]:
     return _contents(list(parts)) + [table(name, _ORDERED, part) for name, part in parts.items()]
 
 
-def _text(name: bytes, text: str) -> bytes:
-    return _frame(name, b"\x01" + f"\ufeff{text}\0".encode("utf-16-le"))
+def _text(name: bytes, *texts: str) -> bytes:
+    return _frame(name, b"\x01" + b"".join(map(_utf16, texts)))
+
+
+def _utf16(text: str) -> bytes:
+    return f"\ufeff{text}\0".encode("utf-16-le")
 
 
 def _frame(name: bytes, body: bytes) -> bytes:

@@ -2,47 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from base64 import b64encode
+from collections.abc import Sequence
 from fractions import Fraction
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zbook.pipeline.export import id3
-from zbook.pipeline.export.encode import Encoding
-from zbook.pipeline.export.tags import MOST_LISTED, Cover, Tags, storable
+from zbook.pipeline.export import id3, ilst, vorbis
+from zbook.pipeline.export.encode import OPUS_PACKET_MS, Encoding, Packets
+from zbook.pipeline.export.flac import write_flac
+from zbook.pipeline.export.spans import Spans, spans_of
+from zbook.pipeline.export.tags import MOST_LISTED, Tags, storable
+from zbook.pipeline.export.wav import write_wav
 
 if TYPE_CHECKING:
+    import av
     from av.container import OutputContainer
 
-# Samples that each encoder puts before a chapter's first real one, and those of them that a
-# player skips at the start of the file.
-_DELAY_AND_SKIP = {"m4b": (1024, 1024), "mp3": (1105, 529)}
+# Samples that an encoder puts before a chapter's first real one. Players skip them at the start
+# of a file, but in an mp3 only the decoder's share.
+_AAC_DELAY = 1024
+_MP3_DELAY, _MP3_SKIP = 1105, 529
+_OPUS_DELAY_SECONDS = Fraction(312, 48000)
 _MOST_NERO_TITLE_BYTES = 255
-
-Packets = Iterable[bytes]
-
-
-def mux(path: Path, encoding: Encoding, tags: Tags, chapters: Iterable[Packets]) -> float:
-    """Write the file and give its length in seconds."""
-    write = {"m4b": _write_m4b, "mp3": _write_mp3}[encoding.format]
-    return write(path.absolute(), encoding, tags, chapters)[-1][1] / 1000
+_MOST_QUICKTIME_TITLE_BYTES = 2**16 - 1
 
 
-def _write_m4b(
-    path: Path, encoding: Encoding, tags: Tags, chapters: Iterable[Packets]
-) -> list[tuple[int, int]]:
+def mux(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
+    """Write the file. A chapter's sample at time t is heard at the start of its span plus t."""
+    writers = {
+        "m4b": _write_m4b,
+        "mp3": _write_mp3,
+        "opus": _write_opus,
+        "flac": write_flac,
+        "wav": write_wav,
+    }
+    return writers[encoding.format](path.absolute(), encoding, tags, chapters)
+
+
+def _write_m4b(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
     import av
 
-    titles = [storable(title) for title in tags.chapters]
+    titles = [storable(title).encode()[:_MOST_QUICKTIME_TITLE_BYTES] for title in tags.chapters]
     # Players that find a Nero list prefer it to the chapter track, so it must be whole or absent.
     nero_fits = len(titles) <= MOST_LISTED and all(
-        len(title.encode()) <= _MOST_NERO_TITLE_BYTES for title in titles
+        len(title) <= _MOST_NERO_TITLE_BYTES for title in titles
     )
     options = {"brand": "M4B ", "movflags": "+faststart" + ("" if nero_fits else "+disable_chpl")}
     with av.open(str(path), "w", format="mp4", container_options=options) as container:
-        container.metadata.update(tags.texts(), media_type="2")
-        spans = _copy_packets(container, encoding, chapters, tags.cover)
+        container.metadata["comment"] = " " * ilst.room_for(tags)
+        stream = _start(container, encoding, {"language": tags.language_code()})
+        lengths = _copy_packets(container, stream, chapters, _AAC_DELAY)
+        spans = spans_of(lengths, encoding.rate, _AAC_DELAY, _AAC_DELAY)
         container.set_chapters(
             [
                 {
@@ -50,70 +61,73 @@ def _write_m4b(
                     "start": start,
                     "end": end,
                     "time_base": Fraction(1, 1000),
-                    "metadata": {"title": title},
+                    "metadata": {"title": title.decode(errors="ignore")},
                 }
                 for index, (title, (start, end)) in enumerate(zip(titles, spans, strict=False))
             ]
         )
+    ilst.fill_tags(path, tags)
     return spans
 
 
-def _write_mp3(
-    path: Path, encoding: Encoding, tags: Tags, chapters: Iterable[Packets]
-) -> list[tuple[int, int]]:
+def _write_mp3(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
     import av
 
     options = {"id3v2_version": "3", "metadata_header_padding": str(id3.room_for(tags))}
     with av.open(str(path), "w", format="mp3", container_options=options) as container:
-        spans = _copy_packets(container, encoding, chapters, cover=None)
-    id3.fill_tag(path, tags, spans)
+        lengths = _copy_packets(container, _start(container, encoding, {}), chapters, _MP3_SKIP)
+    spans = spans_of(lengths, encoding.rate, _MP3_DELAY, _MP3_SKIP)
+    # The first mark takes in what is left of the delay, so that all of the file is in a chapter.
+    id3.fill_tag(path, tags, [(0, spans[0][1]), *spans[1:]])
     return spans
 
 
-def _copy_packets(
-    container: OutputContainer,
-    encoding: Encoding,
-    chapters: Iterable[Packets],
-    cover: Cover | None,
-) -> list[tuple[int, int]]:
-    """Gives each chapter's span in milliseconds.
+def _write_opus(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
+    import av
 
-    Spans come from counting packets. An encoder pads each chapter, so the lengths of the
-    sound that went in would drift.
-    """
+    delay = int(_OPUS_DELAY_SECONDS * encoding.rate)
+    # The marks come before the sound, so the packets are counted first.
+    step = encoding.rate * OPUS_PACKET_MS // 1000
+    lengths = [step * sum(1 for _ in chapter()) for chapter in chapters]
+    spans = spans_of(lengths, encoding.rate, delay, delay)
+    comments = vorbis.comments(tags, spans)
+    if tags.cover:
+        comments["METADATA_BLOCK_PICTURE"] = b64encode(vorbis.picture(tags.cover)).decode()
+    with av.open(str(path), "w", format="opus") as container:
+        _copy_packets(container, _start(container, encoding, comments), chapters, delay)
+    return spans
+
+
+def _start(
+    container: OutputContainer, encoding: Encoding, metadata: dict[str, str]
+) -> av.AudioStream:
     import av
 
     # This encoder gets no sound. It is there to describe the stream in the header.
     stream = container.add_stream(encoding.codec, rate=encoding.rate)
     assert isinstance(stream, av.AudioStream)
     encoding.configure(stream.codec_context)
-    if cover:
-        _attach(container, cover)
+    stream.metadata.update(metadata)
     container.start_encoding()
-    step, tick = stream.codec_context.frame_size, Fraction(1, encoding.rate)
-    delay, skip = _DELAY_AND_SKIP[encoding.format]
-    edges, position = [0], 0
+    return stream
+
+
+def _copy_packets(
+    container: OutputContainer, stream: av.AudioStream, chapters: Sequence[Packets], skip: int
+) -> list[int]:
+    """Gives the number of samples in each chapter's packets."""
+    import av
+
+    step, tick = stream.codec_context.frame_size, Fraction(1, stream.codec_context.sample_rate)
+    lengths, position = [], -skip
     for chapter in chapters:
-        for data in chapter:
+        first = position
+        for data in chapter():
             packet = av.Packet(data)
             packet.stream, packet.time_base, packet.duration = stream, tick, step
-            packet.pts = packet.dts = position - skip
+            packet.pts = packet.dts = position
             packet.is_keyframe = True
             container.mux_one(packet)
             position += step
-        edges.append(position + delay - skip)
-    edges[-1] = max(0, position - skip)
-    return list(pairwise(edge * 1000 // encoding.rate for edge in edges))
-
-
-def _attach(container: OutputContainer, cover: Cover) -> None:
-    import av
-
-    stream = container.add_stream("mjpeg")
-    assert isinstance(stream, av.VideoStream)
-    picture = stream.codec_context
-    picture.width, picture.height, picture.pix_fmt = cover.width, cover.height, "yuvj420p"
-    stream.disposition = av.stream.Disposition.attached_pic
-    packet = av.Packet(cover.jpeg)
-    packet.stream, packet.pts, packet.dts, packet.time_base = stream, 0, 0, Fraction(1, 1000)
-    container.mux_one(packet)
+        lengths.append(position - first)
+    return lengths
