@@ -8,6 +8,7 @@ from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.book import SKIP_KINDS, Book, Metadata
 from zbook.pipeline.read.blocks import Source, tidy
 from zbook.pipeline.read.chapters import assemble
+from zbook.pipeline.read.details import part_number, plain_description, publication_date
 from zbook.pipeline.read.gutenberg import without_boilerplate
 from zbook.pipeline.read.language import detect_language, language_tag, require_language
 from zbook.pipeline.read.limits import OverLimit
@@ -43,7 +44,7 @@ def read_book(path: Path, language: str | None = None, *, keep: Collection[str] 
             )
         raise ZbookError(f"{path} has no text to read. If it holds only pictures, it needs OCR.")
     language = stated or language_tag(source.language) or detect_language(chapters)
-    return Book(Metadata(title, source.author, language, source.cover), chapters, skipped)
+    return Book(_metadata(source, title, language), chapters, skipped)
 
 
 def read_source(path: Path, keep: Collection[str] = ()) -> Source:
@@ -58,6 +59,21 @@ def read_source(path: Path, keep: Collection[str] = ()) -> Source:
         raise ZbookError(f"Cannot read {path}: {error.strerror}. Give a readable file.") from None
     except OverLimit as limit:
         raise ZbookError(f"{path} is over a limit: {limit}. Split or simplify it.") from None
+
+
+def _metadata(source: Source, title: str, language: str) -> Metadata:
+    return Metadata(
+        title,
+        source.author,
+        language,
+        source.cover,
+        narrator=source.narrator or None,
+        series=source.series or None,
+        series_part=part_number(source.series_part) if source.series else None,
+        description=plain_description(source.description),
+        date=publication_date(source.dates),
+        publisher=source.publisher or None,
+    )
 
 
 def _read_by_format(path: Path, keep: Collection[str]) -> Source:

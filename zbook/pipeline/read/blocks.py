@@ -56,6 +56,14 @@ class Source:
     author: str | None = None
     language: str | None = None
     cover: bytes | None = field(default=None, repr=False)
+    narrator: str | None = None
+    series: str | None = None
+    series_part: str | None = None
+    description: str | None = None
+    """As stated, so it may be HTML."""
+    dates: tuple[str | None, ...] = ()
+    """Of publication, as stated, the likeliest first."""
+    publisher: str | None = None
 
 
 def tidy(text: str) -> str:

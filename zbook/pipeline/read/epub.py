@@ -70,12 +70,18 @@ def _source(package: Package, path: Path, keep: Collection[str]) -> Source:
     for name in spine:
         page = read_page(_markup(package, name, path), keep)
         items += [PageStart(), *_by_contents(page.items, entries.pop(name.casefold(), []))]
+    series, series_part = package.series()
     return Source(
         to_blocks(items, keep),
         title=next(iter(_known(package.stated("title"))), None),
         author=", ".join(_known(package.authors())) or None,
         language=next(iter(package.stated("language")), None),
         cover=package.cover(),
+        series=series,
+        series_part=series_part,
+        description=package.description(),
+        dates=tuple(package.publication_dates()),
+        publisher=next(iter(_known(package.stated("publisher"))), None),
     )
 
 

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Collection
 from contextlib import suppress
+from datetime import date
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ _FRONT_MATTER = Skip("Front matter", "it describes the file")
 _FENCED = re.compile(r"\s*---[ \t]*\n(?=\S)(.{0,20000}?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _TOML = re.compile(r"\s*\+\+\+[ \t]*\n([\w-]+ *=.{0,20000}?)\n\+\+\+[ \t]*(?:\n|\Z)", re.DOTALL)
 _FIELD = re.compile(r"^(?:[a-z][\w-]*|Title|Author):(?: |$)", re.MULTILINE)
+_PROSE = ("description", "summary", "abstract")
 _ATTRIBUTES = re.compile(r"\{(?:[#.][^{}]*|-)\}$")
 _TAG = re.compile(r"</?([a-zA-Z][a-zA-Z0-9-]*)(?=[^<>=]*>)")
 _REMARK = re.compile(r"<(?:[abipqsu]|big|small)(?: [^\s<>=/]+){2,}>", re.IGNORECASE)
@@ -65,26 +67,40 @@ def read_markdown(path: Path, keep: Collection[str]) -> Source:
         title=fields.get("title") or (starts[0].title if is_titled else None),
         author=fields.get("author") or fields.get("authors"),
         language=fields.get("lang") or fields.get("language"),
+        narrator=fields.get("narrator"),
+        series=fields.get("series"),
+        series_part=fields.get("series_part") or fields.get("series_index"),
+        description=next(filter(None, map(fields.get, _PROSE)), None),
+        dates=(fields.get("published"), fields.get("date")),
+        publisher=fields.get("publisher"),
     )
 
 
 def _fields(front_matter: str) -> dict[str, str]:
     with suppress(ValueError, RecursionError):
-        return {key.lower(): _plain(value) for key, value in tomllib.loads(front_matter).items()}
+        return _by_name(tomllib.loads(front_matter))
     try:
         fields = yaml.load(front_matter, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
         # An unquoted colon in a title is the usual cause.
         fields = dict(line.split(": ", 1) for line in front_matter.splitlines() if ": " in line)
-    if not isinstance(fields, dict):
-        return {}
-    return {key.lower(): _plain(value) for key, value in fields.items()}
+    return _by_name(fields) if isinstance(fields, dict) else {}
+
+
+def _by_name(fields: dict[str, Any]) -> dict[str, str]:
+    named = {re.sub("[- ]", "_", key.lower()): value for key, value in fields.items()}
+    return {
+        key: value if key in _PROSE and isinstance(value, str) else _plain(value)
+        for key, value in named.items()
+    }
 
 
 def _plain(value: Any) -> str:
     values = value[:20] if isinstance(value, list) else [value]
     names = (v.get("name", v.get("text")) if isinstance(v, dict) else v for v in values)
-    return ", ".join(tidy(name) for name in names if isinstance(name, str))
+    return ", ".join(
+        tidy(str(name)) for name in names if isinstance(name, str | int | float | date)
+    )
 
 
 def _render(text: str) -> str:

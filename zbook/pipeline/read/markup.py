@@ -32,6 +32,14 @@ _WRAP_IN_WORD = regex.compile(rf"(?<={_UNSPACED})\r?\n[ \t]*+(?={_UNSPACED})")
 _INITIAL = regex.compile(r"[\"'\p{Pi}]?\p{Lu}")
 _DROP_CAP = re.compile(r"drop|initial|lettrine", re.IGNORECASE)
 _SCENE_CLASS = re.compile(r"(?:scene|space|section)[-_]?break|transition", re.IGNORECASE)
+_URL = re.compile(r"https?://\S+$")
+_META_PREFIX = re.compile(r"^(?:dc|dcterms|og|article|book|calibre)[.:]")
+_META = {
+    **{name: name for name in ("author", "description", "publisher", "series", "date")},
+    **dict.fromkeys(["issued", "date.issued", "published_time", "release_date"], "published"),
+    "creator": "author",
+    "series_index": "series_part",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +68,7 @@ Item = Text | SceneBreak | Anchor | ChapterStart | PageStart
 class Page:
     items: list[Item] = field(default_factory=list)
     stated: dict[str, str] = field(default_factory=dict)
-    """Its own title, author and language."""
+    """What it says of itself, such as its title and language."""
 
 
 def decode_page(content: bytes) -> str:
@@ -185,8 +193,11 @@ class _Reader:
             stated["language"] = attributes.get("lang") or attributes.get("xml:lang", "")
         elif tag == "body":
             stated.setdefault("title", tidy("".join(self._title)))
-        elif tag == "meta" and attributes.get("name", "").lower() in ("author", "dc.creator"):
-            stated.setdefault("author", tidy(attributes.get("content", "")))
+        elif tag == "meta" and (content := tidy(attributes.get("content", ""))):
+            name = attributes.get("name") or attributes.get("property", "")
+            # Open Graph names an author by the address of a profile.
+            if (fact := _META.get(_META_PREFIX.sub("", name.lower()))) and not _URL.match(content):
+                stated.setdefault(fact, content)
         elif tag == "img" and not self._chars and _INITIAL.fullmatch(attributes.get("alt", "")):
             self._pictured = attributes["alt"]
 

@@ -11,11 +11,13 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from ebooklib import epub
 from ebooklib.utils import parse_string
+from lxml import etree
 
 from zbook.pipeline.read.blocks import tidy
 from zbook.pipeline.read.limits import LARGEST_TEXT_MB, check_text_size
 
 _DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
+_PUBLICATION_EVENTS = ("original-publication", "publication", "published", "", "ops-publication")
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,34 @@ class Package(epub.EpubReader):
             in (None, "aut")
         ]
         return authors or self.stated("creator")
+
+    def series(self) -> tuple[str | None, str | None]:
+        """Its name and this book's place. A "set", such as a list of best novels, is not one."""
+        refined = {
+            (meta.get("refines").lstrip("#"), meta.get("property")): tidy(meta.text or "")
+            for meta in self.container.iterfind(".//{*}meta[@refines]")
+        }
+        for meta in self.container.iterfind(".//{*}meta[@property='belongs-to-collection']"):
+            kind = refined.get((meta.get("id"), "collection-type"), "series")
+            if (name := tidy(meta.text or "")) and kind == "series" and not meta.get("refines"):
+                return name, refined.get((meta.get("id"), "group-position"))
+        return self._meta("calibre:series"), self._meta("calibre:series_index")
+
+    def description(self) -> str | None:
+        """With its markup, which books hold both escaped and as elements."""
+        for element in self._elements("description"):
+            if "".join(element.itertext()).strip():
+                inline = etree.tostring(element, encoding="unicode", with_tail=False)
+                return inline if len(element) else element.text
+        return self._meta("dcterms:description")
+
+    def publication_dates(self) -> list[str | None]:
+        """EPUB 2 also dates events in the file's life, such as its conversion."""
+        dates = {
+            (date.get(f"{{{epub.NAMESPACES['OPF']}}}event") or date.get("event", "")).lower(): text
+            for date, text in reversed(self._fields("date"))
+        }
+        return [*map(dates.get, _PUBLICATION_EVENTS), self._meta("dcterms:issued")]
 
     def spine(self) -> list[str]:
         """The pages in reading order. A picture that stands for a page has no text to give."""
@@ -137,8 +167,17 @@ class Package(epub.EpubReader):
             raise KeyError(name)
         return content
 
+    def _meta(self, name: str) -> str | None:
+        for meta in self.container.iter("{*}meta"):
+            if name in (meta.get("name"), meta.get("property")) and not meta.get("refines"):
+                return tidy(meta.get("content") or meta.text or "")
+        return None
+
+    def _elements(self, field: str) -> Iterator[Any]:
+        return self.container.iter(_DUBLIN_CORE + field, _DUBLIN_CORE + field.title())
+
     def _fields(self, field: str) -> list[tuple[Any, str]]:
-        elements = self.container.iter(_DUBLIN_CORE + field, _DUBLIN_CORE + field.title())
+        elements = self._elements(field)
         return [(element, text) for element in elements if (text := tidy(element.text or ""))]
 
     def _with_property(self, name: str) -> list[Any]:

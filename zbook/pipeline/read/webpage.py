@@ -14,4 +14,14 @@ def read_html(path: Path, keep: Collection[str]) -> Source:
     page = read_page(decode_page(path.read_bytes()), keep)
     stated = {field: value or None for field, value in page.stated.items()}
     blocks = to_blocks(page.items, keep)
-    return Source(blocks, stated.get("title"), stated.get("author"), stated.get("language"))
+    return Source(
+        blocks,
+        title=stated.get("title"),
+        author=stated.get("author"),
+        language=stated.get("language"),
+        series=stated.get("series"),
+        series_part=stated.get("series_part"),
+        description=stated.get("description"),
+        dates=(stated.get("published"), stated.get("date")),
+        publisher=stated.get("publisher"),
+    )
