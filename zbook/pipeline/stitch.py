@@ -140,10 +140,6 @@ def timeline(passages: Iterable[Passage], gaps: Gaps) -> Iterator[Placed]:
         yield Placed(tuple(piece.stretch for piece in pieces))
 
 
-def start_times(passages: Iterable[Passage], gaps: Gaps) -> Iterator[float]:
-    return (placed.start for placed in timeline(passages, gaps))
-
-
 def silence(length: int, rate: int) -> Iterator[NDArray[np.float32]]:
     """That many samples, a second at a time."""
     import numpy as np

@@ -1,7 +1,6 @@
 """Measures of sound. A power is a mean square, and an energy a sum of squares."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from zbook.audio import Audio
@@ -12,8 +11,9 @@ STEP_SECONDS = 0.1
 
 _LUFS_OFFSET = -0.691
 _PITCH_HERTZ = (60, 400)
-_PITCH_FRAME_SECONDS = 0.05
-_PITCH_FRAMES = 16
+_PITCH_FRAME_SECONDS = 0.06
+_PITCH_FRAMES = 32
+_HARMONICS_HERTZ = 1000
 
 
 def power_of(decibels: float) -> float:
@@ -48,15 +48,17 @@ def programme_power(steps: NDArray[np.floating]) -> float:
 
 def periodicity(audio: Audio) -> float:
     """How well the louder moments repeat at a voice's pitch: near 1 for a hum, 0 for a hiss."""
-    width = round(_PITCH_FRAME_SECONDS * audio.rate)
-    energy = energies(audio.samples, width)
-    loud = np.flatnonzero(energy >= energy.mean())
-    chosen = loud[np.linspace(0, len(loud) - 1, _PITCH_FRAMES).astype(int)]
-    frames = sliding_window_view(np.pad(audio.samples, (0, width)), width)[chosen * width]
+    run = audio.rate // (2 * _HARMONICS_HERTZ)
+    width = round(_PITCH_FRAME_SECONDS * audio.rate / run) * run
+    rows = in_rows(audio.samples, width)
+    # Sums of short runs have lost the treble, so that vowels are chosen and not an "s".
+    bass = np.square(np.einsum("ijk->ij", rows.reshape(len(rows), -1, run))).sum(axis=1)
+    loud = np.flatnonzero(bass >= min(bass.mean(), bass.max()))
+    frames = rows[loud[np.linspace(0, len(loud) - 1, _PITCH_FRAMES).astype(int)]]
     size = 1 << (width * 3 // 2).bit_length()
     # Magnitudes, not powers, or the ringing of a whisper's formants would pass for a pitch.
-    spectra = np.abs(np.fft.rfft(frames * np.hanning(width), size))
-    spectra[:, 2000 * size // audio.rate :] = 0
+    spectra = np.abs(np.fft.rfft(frames * np.hanning(width).astype(np.float32), size))
+    spectra[:, _HARMONICS_HERTZ * size // audio.rate :] = 0
     echoes = np.fft.irfft(spectra)
     longest, shortest = (audio.rate // hertz for hertz in _PITCH_HERTZ)
     likeness = echoes[:, shortest:longest].max(axis=1) / np.maximum(echoes[:, 0], 1e-20)

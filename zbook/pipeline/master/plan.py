@@ -14,6 +14,8 @@ from zbook.pipeline.stitch import Gaps, Passage, Piece, lay_out
 # From a whisper's periodicity to a voice's, with a slope so that no take sits on an edge.
 _PERIODICITY = (0.28, 0.40)
 _WHISPER_DB = -7
+# One creaky word is as aperiodic as a whisper, so a take must be long enough to judge.
+_EVIDENCE_SECONDS = (0.8, 1.4)
 # A take this far under its chapter is raised in full; one that far under is noise, and stays.
 _SHORTFALL_DB = (24, 36)
 _NOISE_DB = -55
@@ -27,7 +29,7 @@ class _Part:
     seconds: float
     power: float
     """Weighted as the target is."""
-    steps: NDArray[np.float32]
+    steps: NDArray[np.floating]
     """K-weighted powers."""
 
 
@@ -83,6 +85,7 @@ def _evening_gain(take: _Take, usual: float) -> float:
         return 0
     shortfall = 10 * np.log10(usual / take.level)
     softer = np.interp(take.periodicity, _PERIODICITY, (_WHISPER_DB, 0))
+    softer *= np.interp(take.seconds, _EVIDENCE_SECONDS, (0, 1))
     most = np.interp(shortfall, _SHORTFALL_DB, (_SHORTFALL_DB[0], 0))
     return meter.power_of(min(shortfall + softer, most))
 
