@@ -8,7 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zbook.pipeline.export import id3, ilst, vorbis
+from zbook.pipeline.export import id3, mp4, vorbis
 from zbook.pipeline.export.encode import OPUS_PACKET_MS, Encoding, Packets
 from zbook.pipeline.export.flac import write_flac
 from zbook.pipeline.export.spans import Spans, spans_of
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 _AAC_DELAY = 1024
 _MP3_DELAY, _MP3_SKIP = 1105, 529
 _OPUS_DELAY_SECONDS = Fraction(312, 48000)
-_MOST_NERO_TITLE_BYTES = 255
 _MOST_QUICKTIME_TITLE_BYTES = 2**16 - 1
 
 
@@ -45,12 +44,10 @@ def _write_m4b(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Pa
 
     titles = [storable(title).encode()[:_MOST_QUICKTIME_TITLE_BYTES] for title in tags.chapters]
     # Players that find a Nero list prefer it to the chapter track, so it must be whole or absent.
-    nero_fits = len(titles) <= MOST_LISTED and all(
-        len(title) <= _MOST_NERO_TITLE_BYTES for title in titles
-    )
+    nero_fits = len(titles) <= MOST_LISTED
     options = {"brand": "M4B ", "movflags": "+faststart" + ("" if nero_fits else "+disable_chpl")}
     with av.open(str(path), "w", format="mp4", container_options=options) as container:
-        container.metadata["comment"] = " " * ilst.room_for(tags)
+        container.metadata["comment"] = " " * mp4.room_for(tags)
         stream = _start(container, encoding, {"language": tags.language_code()})
         lengths = _copy_packets(container, stream, chapters, _AAC_DELAY)
         spans = spans_of(lengths, encoding.rate, _AAC_DELAY, _AAC_DELAY)
@@ -66,7 +63,9 @@ def _write_m4b(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Pa
                 for index, (title, (start, end)) in enumerate(zip(titles, spans, strict=False))
             ]
         )
-    ilst.fill_tags(path, tags)
+    mp4.fill_tags(path, tags)
+    if titles and nero_fits:
+        mp4.mend_nero_titles(path, titles)
     return spans
 
 

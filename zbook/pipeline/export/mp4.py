@@ -1,7 +1,7 @@
-"""An m4b's iTunes tags.
+"""What FFmpeg leaves undone in an m4b.
 
-Written here because FFmpeg writes either the standard atoms or free-form ones, never both, and
-the publisher and language have no standard atom that libraries read.
+The tags are written here because FFmpeg writes either standard atoms or free-form ones, never
+both, and the publisher and language have no standard atom that libraries read.
 """
 
 import os
@@ -15,6 +15,8 @@ _HEADER_BYTES = 8
 _BINARY, _UTF8, _JPEG, _INTEGER = 0, 1, 13, 21
 _AUDIOBOOK = b"\2"
 _MOST_TRACKS = 2**16 - 1
+_MOST_NERO_TITLE_BYTES = 255
+_ELLIPSIS = "…".encode()
 _ATOMS = (
     ("title", b"\xa9nam"),
     ("album", b"\xa9alb"),
@@ -52,6 +54,21 @@ def fill_tags(path: Path, tags: Tags) -> None:
         spare = _enter(file, b"ilst") - len(items)
         file.seek(-_HEADER_BYTES, os.SEEK_CUR)
         file.write(items + _box(b"free", bytes(spare - _HEADER_BYTES)))
+
+
+def mend_nero_titles(path: Path, titles: list[bytes]) -> None:
+    """FFmpeg cuts a long title in the Nero list even inside a character, which readers refuse."""
+    with path.open("r+b") as file:
+        for name in (b"moov", b"udta", b"chpl"):
+            _enter(file, name)
+        file.seek(9, os.SEEK_CUR)  # The version, flags and count.
+        for title in titles:
+            file.seek(9, os.SEEK_CUR)  # The start, and the title's length.
+            if len(title) > _MOST_NERO_TITLE_BYTES:
+                kept = title[: _MOST_NERO_TITLE_BYTES - len(_ELLIPSIS)].decode(errors="ignore")
+                file.write((kept.encode() + _ELLIPSIS).ljust(_MOST_NERO_TITLE_BYTES))
+            else:
+                file.seek(len(title), os.SEEK_CUR)
 
 
 def _enter(file: IO[bytes], wanted: bytes) -> int:
