@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from zbook.api.books import export as export
     from zbook.api.books import render as render
     from zbook.api.books import resume as resume
     from zbook.api.cleaning import clean as clean
+    from zbook.api.exporting import export as export
     from zbook.api.machine import bench as bench
     from zbook.api.machine import status as status
     from zbook.api.planning import plan as plan
@@ -36,8 +36,9 @@ if TYPE_CHECKING:
     from zbook.jobs.status import JobStatus as JobStatus
 else:
     _NAMES = {
-        "api.books": ("export", "render", "resume"),
+        "api.books": ("render", "resume"),
         "api.cleaning": ("clean",),
+        "api.exporting": ("export",),
         "api.machine": ("bench", "status"),
         "api.planning": ("plan",),
         "api.reviewing": ("retake", "review"),

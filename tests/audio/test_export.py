@@ -13,8 +13,17 @@ from PIL import Image
 from zbook.audio import Audio, read_audio
 from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.book import Metadata
-from zbook.pipeline.export import AudioChapter, ChapterCache, Target, export_book, write_audio
+from zbook.pipeline.export import (
+    AudioChapter,
+    ChapterCache,
+    Edition,
+    Target,
+    export_book,
+    lay_out,
+    write_audio,
+)
 from zbook.pipeline.export.encode import choose_encoding
+from zbook.pipeline.master import Mastering
 from zbook.pipeline.stitch import Gaps
 
 TITLES = ['One; a=b #1 \\ / "two"', "第二章 🎧", "é" * 200, "End"]
@@ -45,9 +54,9 @@ def export(tone, passage, cache):
     def run(target, titles=TITLES, cover=None, chapter_ms=500, rate=22050, hook=lambda *_: None):
         passages = [passage(tone(0.1, rate), rate)]
         chapters = [AudioChapter(n, title, passages) for n, title in enumerate(titles, 1)]
-        metadata = Metadata("A/B: Ünï", "Ann Author", "en", cover)
-        gaps = Gaps(chapter_ms=chapter_ms)
-        return export_book(target, metadata, chapters, gaps, "Nora", hook, cache, "book")
+        metadata = Metadata("A/B: Ünï", "Ann Author", "en", cover, "Nora")
+        edition = Edition(target, Gaps(chapter_ms=chapter_ms), Mastering())
+        return export_book(lay_out(edition, metadata, chapters), hook, cache, "book")
 
     return run
 
@@ -103,7 +112,7 @@ def test_split_announces_each_file_before_it_takes_its_name(tmp_path, export, fo
     export(Target(tmp_path / "out", format, True), cover=picture("GIF", "P"), hook=hook)
     paths = sorted((tmp_path / "out").iterdir())
     assert announced == {path: path.read_bytes() for path in paths}
-    tags = [probe(path)["format"]["tags"] for path in paths]
+    tags = [probe(path)["format"]["tags"] for path in paths[:-1]]
     assert [(int(tag["track"]), tag["title"]) for tag in tags] == list(enumerate(TITLES, 1))
 
 
@@ -125,10 +134,9 @@ def test_a_take_damaged_midway_leaves_no_file(tmp_path, tone, passage, cache, fo
     damaged = chapters[1].passages[0].take
     damaged.write_bytes(damaged.read_bytes()[:3000])
     target = Target(tmp_path / "out" / f"a.{format}", format, False)
+    layout = lay_out(Edition(target, Gaps(), Mastering()), Metadata("T", None, "en"), chapters)
     with pytest.raises(ZbookError, match="damaged"):
-        export_book(
-            target, Metadata("T", None, "en"), chapters, Gaps(), "", lambda *_: None, cache, "book"
-        )
+        export_book(layout, lambda *_: None, cache, "book")
     assert not list(target.path.parent.iterdir())
 
 

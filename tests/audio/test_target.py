@@ -41,7 +41,7 @@ def test_contradictions(out, format, split):
 
 @given(st.lists(st.text() | st.sampled_from(["", "..", "CON", "a/b", "語" * 300]), max_size=12))
 def test_chapter_names_are_safe_ordered_and_unique(titles):
-    paths = output_paths(Target(Path("out"), "mp3", True), list(enumerate(titles, 995)))
+    paths = output_paths(Target(Path("out"), "mp3", True), "T", list(enumerate(titles, 995)))[:-1]
     assert paths == sorted(set(paths))
     for path in paths:
         assert (path.parent, path.suffix) == (Path("out"), ".mp3")

@@ -64,7 +64,7 @@ def test_export_changes_format_and_gaps_without_speaking(engine, book):
     (parts,) = zbook.export(output="parts", split=True)
     assert second.audio_seconds == pytest.approx(first.audio_seconds + 3, abs=0.8)
     assert (second.reused, len(engine.requests)) == (first.chunks, spoken)
-    assert len(list(parts.output.iterdir())) == 3
+    assert len(list(parts.output.glob("*.m4b"))) == 3
 
 
 def test_a_split_book_keeps_no_chapter_that_an_edit_removed(engine, book, write_book, tmp_path):
@@ -73,7 +73,7 @@ def test_a_split_book_keeps_no_chapter_that_an_edit_removed(engine, book, write_
 
     def names(**settings):
         (result,) = render(book, output="parts", split=True, **settings)
-        return sorted(path.name[:4] for path in result.output.iterdir())
+        return sorted(path.name[:4] for path in result.output.glob("*.m4b"))
 
     assert names() == names(chapters="2") == ["001 ", "002 ", "003 ", "mine"]
     write_book("tale", "Only this is left of it.", "And this is the end.")

@@ -116,20 +116,20 @@ def test_the_next_book_is_spoken_while_one_is_written(engine, write_book, monkey
 def test_a_stop_abandons_the_encoder_and_keeps_no_half_chapter(
     engine, write_book, monkeypatch, stored, tmp_path
 ):
-    started, stitch = threading.Event(), cache.stitch
+    started, master = threading.Event(), cache.master
 
     def endless(*arguments):
         started.set()
         deadline = time.monotonic() + 20
         while time.monotonic() < deadline:
-            yield from stitch(*arguments)
+            yield from master(*arguments)
 
     def stop():
         if engine.attempts("Bob"):
             assert started.wait(20)
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(cache, "stitch", endless)
+    monkeypatch.setattr(cache, "master", endless)
     engine.batch, engine.after_take = 1, stop
     with pytest.raises(zbook.Interrupted) as stopped:
         render([write_book("ann", "Ann left."), write_book("bob", "Bob left.", "He came back.")])

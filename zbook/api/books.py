@@ -1,30 +1,33 @@
-"""Render, resume and export whole books."""
+"""Render and resume whole books."""
 
 import logging
 from collections.abc import Collection, Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from zbook import engines
 from zbook.api import StrPath
-from zbook.api.drafts import Draft, GapChanges, book_target, change_gaps
+from zbook.api.drafts import Draft
+from zbook.api.editions import GapChanges, TagChanges, Wishes
 from zbook.api.narrator import Casting, settle_model_dir
 from zbook.api.planning import Planner
 from zbook.engines.options import EngineOptions
 from zbook.errors import UsageError, ZbookError
+from zbook.jobs.credits import queue_credits
 from zbook.jobs.job import Job
 from zbook.jobs.locks import lock_cleaning, lock_job
 from zbook.jobs.needs import release_set_aside, set_aside
 from zbook.jobs.outputs import Outputs
 from zbook.jobs.progress import OnProgress
-from zbook.jobs.publish import open_cache, publish, reserve
-from zbook.jobs.queue import State
-from zbook.jobs.results import Result, Spoken
+from zbook.jobs.publish import reserve
+from zbook.jobs.results import Result
 from zbook.jobs.run import finish_jobs, require_same_model
 from zbook.jobs.status import find_job, job_id_for, latest_job
 from zbook.jobs.workspace import Workspace, open_workspace
+from zbook.pipeline.export import output_paths
+from zbook.pipeline.master import Mastering
 from zbook.pipeline.read import read_book
 from zbook.pipeline.stitch import Gaps
 
@@ -38,6 +41,12 @@ def render(
     output: StrPath | None = None,
     format: str | None = None,
     split: bool = False,
+    bitrate: int | None = None,
+    preset: str | None = None,
+    subtitles: str | None = None,
+    loudness: float | None = None,
+    speed: float | None = None,
+    tags: TagChanges | None = None,
     chapters: str | None = None,
     keep: Collection[str] = (),
     language: str | None = None,
@@ -60,24 +69,26 @@ def render(
     paths = {job_id_for(Path(book)): Path(book) for book in given}
     if not paths:
         raise UsageError("Name at least one book.")
-    silences = change_gaps(Gaps(), gaps)
+    wishes = Wishes(output, format, split, bitrate, preset, subtitles, gaps, loudness, speed, tags)
+    sound = wishes.change_gaps(Gaps()), wishes.change_mastering(Mastering())
     planner = Planner(voice, options, lexicon, chars_per_second, max_seconds)
     with open_workspace() as workspace, ExitStack() as locks:
         drafts = []
         for job_id, path in paths.items():
             book = read_book(path, language, keep=keep)
+            book = replace(book, metadata=wishes.change_tags(book.metadata))
             locks.enter_context(lock_job(job_id))
             earlier = workspace.queue.load(job_id)
             paced = planner.plan(book, chapters, job_id)
             named = book.metadata
-            if chapters is not None and not split:
+            if chapters is not None and not (split or preset):
                 # Under the book's own name, a few chapters would replace the whole audiobook.
                 named = replace(named, title=f"{named.title[:50]} (chapters {chapters.strip()})")
-            target = book_target(output, format, split, named, shared=len(paths) > 1)
-            drafts.append(Draft(path, paced, target, chapters is None, earlier))
+            target = wishes.target(named, shared=len(paths) > 1)
+            drafts.append(Draft(path, paced, target, *sound, chapters is None, earlier))
         _reserve(workspace, drafts, force)
         casting = Casting(voice, options)
-        jobs = [draft.to_job(casting, silences, seed, check, listen) for draft in drafts]
+        jobs = [draft.to_job(casting, seed, check, listen) for draft in drafts]
         for job, draft in zip(jobs, drafts, strict=True):
             draft.require_speakable(casting.open_engine(job.voice.engine, job.settings.options))
         for job, draft in zip(jobs, drafts, strict=True):
@@ -111,38 +122,12 @@ def resume(
                 options = settle_model_dir(replace(options, model_dir=str(model_dir)))
                 require_same_model(engines.open_engine(saved.voice.engine, options), saved)
             saved = replace(saved, settings=replace(saved.settings, options=options))
-            outputs = Outputs(workspace.connection, job_id, force=force)
-            reserve(saved.settings.target, workspace.queue.chapters(saved), outputs)
+            reserve(workspace, saved, force=force)
+            queue_credits(workspace.queue, saved)
             workspace.queue.update(saved, finished=False)
             return finish_jobs(
                 workspace, [saved], engines.open_engine, force=force, progress=progress
             )
-
-
-def export(
-    job: str | None = None,
-    *,
-    output: StrPath,
-    format: str | None = None,
-    split: bool = False,
-    gaps: GapChanges | None = None,
-    force: bool = False,
-) -> list[Result]:
-    """Write a spoken job, by default the latest, in another format or with other gaps."""
-    with open_workspace() as workspace, lock_job(job_id := named_or_latest(workspace, job)):
-        saved = load_job(workspace, job_id)
-        settings = replace(
-            saved.settings,
-            target=book_target(output, format, split, saved.metadata, shared=False),
-            gaps=change_gaps(saved.settings.gaps, gaps),
-        )
-        if any(queued.choice.state is State.PENDING for queued in workspace.queue.chunks(saved)):
-            raise ZbookError(f"Some chunks are not spoken yet. Run: zbook resume {job_id}")
-        outputs = Outputs(workspace.connection, job_id, force=force)
-        with closing(open_cache()) as cache:
-            result = publish(workspace, replace(saved, settings=settings), outputs, Spoken(), cache)
-        workspace.queue.update(saved, finished=True)
-        return [result]
 
 
 def named_or_latest(workspace: Workspace, name: str | None) -> str:
@@ -165,6 +150,7 @@ def _save(workspace: Workspace, job: Job, draft: Draft) -> None:
         if draft.earlier and not draft.whole_book:
             set_aside(workspace.connection, draft.earlier)
         workspace.queue.save(job, draft.plan.chapters)
+        queue_credits(workspace.queue, job)
         if draft.whole_book:
             release_set_aside(workspace.connection, job)
 
@@ -181,4 +167,5 @@ def _reserve(workspace: Workspace, drafts: list[Draft], force: bool) -> None:
             )
         titles = [(chapter.number, chapter.title) for chapter in draft.plan.chapters]
         outputs = Outputs(workspace.connection, job_id_for(draft.source), force=force)
-        reserve(draft.target, titles, outputs)
+        title = draft.plan.metadata.title
+        outputs.reserve(output_paths(draft.target, title, titles, draft.whole_book))

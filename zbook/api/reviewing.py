@@ -9,7 +9,6 @@ from zbook.api.speech import as_book
 from zbook.errors import UsageError
 from zbook.jobs.job import Job
 from zbook.jobs.locks import lock_job
-from zbook.jobs.outputs import Outputs
 from zbook.jobs.progress import OnProgress
 from zbook.jobs.publish import reserve
 from zbook.jobs.queue import Edit, QueuedChunk, State
@@ -64,8 +63,7 @@ def retake(
             edits = [_accepted(workspace, saved, chunk, take) for chunk in named]
         else:
             edits = [_redone(saved, chunk, text) for chunk in named]
-        outputs = Outputs(workspace.connection, job_id, force=force)
-        reserve(saved.settings.target, workspace.queue.chapters(saved), outputs)
+        reserve(workspace, saved, force=force)
         workspace.queue.edit(saved, zip(named, edits, strict=True))
         return finish_jobs(workspace, [saved], engines.open_engine, force=force, progress=progress)
 

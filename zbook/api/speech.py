@@ -22,17 +22,18 @@ from zbook.jobs.database import connect
 from zbook.jobs.job import Job
 from zbook.jobs.outputs import Outputs
 from zbook.jobs.progress import Meter, OnProgress
-from zbook.jobs.publish import audio_chapters, reserve, result_of
+from zbook.jobs.publish import audio_chapters, result_of
 from zbook.jobs.results import Result, Spoken
 from zbook.jobs.run import introduce, speak_jobs
 from zbook.jobs.takes import content_key, seed_for, take_key
 from zbook.jobs.workspace import Workspace, open_workspace
 from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph, Plan
 from zbook.pipeline.export import Target, clip_format, write_audio
+from zbook.pipeline.master import Mastering, master
 from zbook.pipeline.read.blocks import tidy
 from zbook.pipeline.read.language import require_language
 from zbook.pipeline.sentences import has_words
-from zbook.pipeline.stitch import Gaps, measure, stitch
+from zbook.pipeline.stitch import Gaps, measure
 from zbook.storage import atomic_write
 
 # What `say` wrote, `say` may replace. No job has this id.
@@ -66,7 +67,7 @@ def say(
     paced = planner.plan(as_book(text, language or "en"))
     with connect() as connection, TemporaryDirectory(prefix="zbook-") as temporary:
         outputs, folder = Outputs(connection, _OWNER, force=force), Path(temporary)
-        reserve(target, [], outputs)
+        outputs.reserve([path])
         casting = Casting(voice, options)
         job = scratch_job(paced, target, casting, seed, check, listen)
         if raw:
@@ -100,10 +101,8 @@ def scratch_job(
     check: bool,
     listen: bool | None = None,
 ) -> Job:
-    job = Draft(Path(_OWNER), paced, target).to_job(
-        casting, Gaps(chapter_ms=0), seed, check, listen
-    )
-    return replace(job, id=_OWNER)
+    draft = Draft(Path(_OWNER), paced, target, Gaps(chapter_ms=0), Mastering())
+    return replace(draft.to_job(casting, seed, check, listen), id=_OWNER)
 
 
 @contextmanager
@@ -121,10 +120,12 @@ def _speak_checked(
     plan: Plan, job: Job, casting: Casting, progress: OnProgress | None
 ) -> tuple[Audio, Result]:
     with spoken_in_scratch(plan, job, casting, progress) as (workspace, spoken):
-        passages = audio_chapters(workspace, job)[0].passages
-        rate, _ = measure(passages, job.settings.gaps)
-        audio = Audio(np.concatenate(list(stitch(passages, job.settings.gaps, rate))), rate)
-        result = result_of(workspace, job, spoken, audio.seconds)
+        chunks, gaps = workspace.queue.chunks(job), job.settings.gaps
+        passages = audio_chapters(workspace, job, chunks)[0].passages
+        rate, _ = measure(passages, gaps)
+        blocks = master(passages, gaps, job.settings.mastering, rate)
+        audio = Audio(np.concatenate(list(blocks)), rate)
+        result = result_of(workspace, job, chunks, spoken, audio.seconds)
         return audio, replace(
             result, flagged_chunks=[replace(c, takes=[]) for c in result.flagged_chunks]
         )
@@ -149,4 +150,5 @@ def _speak_raw(
             meter.report()
     if audio is None or not len(audio.samples):
         raise ZbookError("The engine gave no audio. Try another --seed or another text.")
-    return audio, Result(job.id, settings.target.path, 1, 1, 0, 0, round(audio.seconds, 3), [], [])
+    path = settings.target.path
+    return audio, Result(job.id, path, 1, 1, 0, 0, round(audio.seconds, 3), [], [], [path])

@@ -23,7 +23,7 @@ def run_and_report(run: Callable[[OnProgress], list[Result]], as_json: bool) -> 
             _report(error.results, as_json)
         raise
     _report(results, as_json)
-    if any(result.flagged for result in results):
+    if any(result.flagged or any(file.faults for file in result.acx) for result in results):
         click.get_current_context().exit(FLAGGED_STATUS)
 
 
@@ -46,6 +46,7 @@ def _report(results: list[Result], as_json: bool) -> None:
 @options.selection_options
 @options.text_options
 @options.output_options
+@options.tag_options
 @options.speaking_options
 @options.json_option
 def render(books: tuple[str, ...], no_check: bool, as_json: bool, **values: Any) -> None:
@@ -57,6 +58,7 @@ def render(books: tuple[str, ...], no_check: bool, as_json: bool, **values: Any)
     zbook render book.epub --voice alice.zonos -o book.m4b
     """
     values.update(options=options.take_engine_options(values), gaps=options.take_gaps(values))
+    values.update(tags=options.take_tags(values))
     run_and_report(
         lambda progress: zbook.render(books, check=not no_check, progress=progress, **values),
         as_json,
@@ -78,17 +80,20 @@ def resume(job: str | None, as_json: bool, **values: Any) -> None:
 @click.argument("job", required=False)
 @click.option("-o", "--output", metavar="OUT", required=True, help="The file or folder to write.")
 @options.output_options
+@options.tag_options
+@click.option("--language", metavar="L", help="The language, for the tags.")
+@click.option("--partial", is_flag=True, help="Only the finished chapters, even of a running job.")
 @options.json_option
 def export(job: str | None, as_json: bool, **values: Any) -> None:
-    """Write a job in another format or with other gaps.
+    """Write a job in another format, or with another sound or other tags.
 
     Nothing is spoken again. With no JOB, the latest one.
 
     \b
     zbook export -o book.mp3 --paragraph-gap-ms 900
     """
-    values.update(gaps=options.take_gaps(values))
-    run_and_report(lambda _: zbook.export(job, **values), as_json)
+    values.update(gaps=options.take_gaps(values), tags=options.take_tags(values, "language"))
+    run_and_report(lambda progress: zbook.export(job, progress=progress, **values), as_json)
 
 
 @click.command()

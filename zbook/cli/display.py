@@ -62,7 +62,7 @@ def summarise(result: Result) -> None:
         f"Chunks: {result.rendered} spoken, {result.reused} reused, {result.flagged} flagged.",
         err=True,
     )
-    for note in result.notes:
+    for note in (*result.notes, *result.acx):
         click.echo(note, err=True)
     for chunk in result.flagged_chunks[:_FLAGGED_SHOWN]:
         click.echo(f"  {locate(chunk)}: {excerpt(chunk.text)}", err=True)
@@ -82,7 +82,7 @@ class _Bar:
     """A bar on a terminal. In a log, whole lines that thin out to one a minute."""
 
     def __init__(self, first: RunProgress) -> None:
-        self._first = first
+        self._first, self.stage = first, first.stage
         self._started = self._first_time = time.monotonic()
         self._next_line = 1.0
         self._bar = _tqdm()(
@@ -98,7 +98,7 @@ class _Bar:
 
     def show(self, now: RunProgress) -> None:
         elapsed = time.monotonic() - self._started
-        text = f"{clock(now.done)} of about {clock(now.total)} spoken{self._forecast(now)}"
+        text = f"{clock(now.done)} of about {clock(now.total)} {now.stage}{self._forecast(now)}"
         is_last = math.isclose(now.done, now.total)
         if not self._bar.disable:
             self._bar.set_description_str(text, refresh=False)
@@ -128,7 +128,9 @@ def progress_bar() -> Iterator[OnProgress]:
 
     def report(now: RunProgress) -> None:
         nonlocal bar
-        if bar is None:
+        if bar is None or bar.stage != now.stage:
+            if bar:
+                bar.close()
             bar = _Bar(now)
         else:
             bar.show(now)

@@ -28,6 +28,10 @@ def _gap(flag: str, field: str, after: str) -> Decorator:
     return option(flag, field, type=int, metavar="N", help=f"Silence {after}, in milliseconds.")
 
 
+def _kilobits(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
+    return None if given is None else click.INT(given.lower().removesuffix("k"))
+
+
 json_option = option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 force_option = option("--force", is_flag=True, help="Replace a file that is in the way.")
 batch_option = option(
@@ -70,13 +74,36 @@ selection_options = _group(
 )
 
 output_options = _group(
-    option("--format", metavar="F", help="The format, where OUT does not say.  [default: m4b]"),
+    option("--format", metavar="F", help="m4b, mp3, opus, flac or wav.  [default: by OUT, or m4b]"),
     option("--split", is_flag=True, help="Write one file per chapter into the folder OUT."),
+    option("--bitrate", metavar="KBPS", callback=_kilobits, help="Such as 96 or 96k."),
+    option("--preset", metavar="acx", help="Chapter files and credits, to ACX's audio figures."),
+    option("--subtitles", metavar="vtt|srt", help="Write the text, timed, beside the audio."),
+    option("--loudness", type=float, metavar="LUFS", help="From -30 to -14.  [default: -18]"),
+    option("--speed", type=float, metavar="X", help="The tempo, from 0.5 to 2. Pitch stays."),
     _gap("--gap-ms", "chunk_ms", "between chunks within a paragraph"),
     _gap("--paragraph-gap-ms", "paragraph_ms", "after a paragraph"),
     _gap("--scene-gap-ms", "scene_ms", "at a scene break"),
     _gap("--chapter-gap-ms", "chapter_ms", "between chapters"),
     force_option,
+)
+
+_TAGS = {
+    "title": ("TEXT", "The title"),
+    "author": ("NAME", "The author"),
+    "narrator": ("NAME", "The narrator"),
+    "series": ("NAME", "The series"),
+    "series_part": ("N", "The place in the series"),
+    "description": ("TEXT", "The description"),
+    "date": ("YYYY[-MM-DD]", "The date of publication"),
+    "publisher": ("NAME", "The publisher"),
+    "cover": ("FILE", "The cover"),
+}
+tag_options = _group(
+    *(
+        option(f"--{name.replace('_', '-')}", metavar=metavar, help=f"{what}, for the tags.")
+        for name, (metavar, what) in _TAGS.items()
+    )
 )
 
 voice_options = _group(
@@ -134,3 +161,7 @@ def take_engine_options(values: dict[str, Any]) -> EngineOptions:
 
 def take_gaps(values: dict[str, Any]) -> Any:
     return _take(values, ["chunk_ms", "paragraph_ms", "scene_ms", "chapter_ms"])
+
+
+def take_tags(values: dict[str, Any], *others: str) -> Any:
+    return _take(values, [*_TAGS, *others])

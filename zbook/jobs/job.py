@@ -8,7 +8,8 @@ from pathlib import Path
 from zbook.engines.options import EngineOptions, Sampling
 from zbook.jobs.takes import content_key
 from zbook.pipeline.book import Metadata
-from zbook.pipeline.export import Target
+from zbook.pipeline.export import Edition, Target
+from zbook.pipeline.master import Mastering
 from zbook.pipeline.stitch import Gaps
 from zbook.voices.voice import Voice
 
@@ -28,6 +29,11 @@ class Settings:
     """False if only some chapters were selected."""
     target: Target
     gaps: Gaps
+    mastering: Mastering
+
+    @property
+    def edition(self) -> Edition:
+        return Edition.of(self.target, self.gaps, self.mastering)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=os.fspath)
@@ -39,7 +45,10 @@ class Settings:
         options["sampling"] = Sampling(**options["sampling"])
         target["path"] = Path(target["path"])
         values.update(
-            options=EngineOptions(**options), target=Target(**target), gaps=Gaps(**values["gaps"])
+            options=EngineOptions(**options),
+            target=Target(**target),
+            gaps=Gaps(**values["gaps"]),
+            mastering=Mastering(**values.get("mastering", {})),
         )
         return cls(**values)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from zbook.errors import ZbookError
 from zbook.jobs.database import path_text, transaction
+from zbook.pipeline.export import check_writable
 
 
 class Outputs:
@@ -15,7 +16,12 @@ class Outputs:
         self._owner = owner
         self._force = force
 
-    def claim(self, paths: Iterable[Path]) -> None:
+    def reserve(self, paths: list[Path]) -> None:
+        """Fail now if these could not be written later."""
+        check_writable(paths)
+        self._claim(paths)
+
+    def _claim(self, paths: Iterable[Path]) -> None:
         """Refuse files that are someone else's. With force they become ours, for a resume too."""
         for path in paths:
             if not path.is_file():
@@ -32,15 +38,16 @@ class Outputs:
     def before_publish(self, final: Path, scratch: Path) -> None:
         """Recorded before the rename, so that a kill on either side of it leaves a known file."""
         self._record(self._row(final, scratch))
-        self.claim([final])
+        self._claim([final])
 
-    def remove_leftovers(self, chapters: list[Path]) -> None:
+    def remove_leftovers(self, written: list[Path]) -> None:
         """Remove our files among these that are no chapter any more, or players would play them."""
-        folder, suffix = chapters[0].parent, chapters[0].suffix
+        suffixes = {path.suffix for path in written}
         # By inode, because a Mac's disk may keep an earlier spelling of a name.
-        current = {path.stat().st_ino for path in chapters}
-        for path in folder.glob(f"[0-9][0-9][0-9]*{suffix}"):
-            is_other_file = path.is_file() and path.stat().st_ino not in current
+        current = {path.stat().st_ino for path in written}
+        for path in written[0].parent.glob("[0-9][0-9][0-9]*"):
+            is_our_kind = path.suffix in suffixes and path.is_file()
+            is_other_file = is_our_kind and path.stat().st_ino not in current
             if is_other_file and self._is_recorded(self._row(path, path)):
                 path.unlink()
 

@@ -8,14 +8,12 @@ from dataclasses import replace
 from zbook.errors import ZbookError
 from zbook.jobs.database import EXPECTED_FAILURES, explain
 from zbook.jobs.job import Job
-from zbook.jobs.outputs import Outputs
-from zbook.jobs.publish import open_cache, publish
+from zbook.jobs.publish import chunks_to_export, open_cache, publish
 from zbook.jobs.queue import Choice, QueuedChunk, State
 from zbook.jobs.reports import passage_of
 from zbook.jobs.results import Result, Spoken
 from zbook.jobs.workspace import Workspace, open_workspace
-from zbook.pipeline.export import ChapterCache, Recipe, encoding_for
-from zbook.pipeline.stitch import measure
+from zbook.pipeline.export import ChapterCache
 
 
 class Press:
@@ -64,8 +62,7 @@ class Press:
     def _write(self, job: Job, spoken: Spoken) -> Result:
         # A connection serves only the thread that opened it.
         with open_workspace() as workspace:
-            outputs = Outputs(workspace.connection, job.id, force=self._force)
-            result = publish(workspace, job, outputs, spoken, self._cache)
+            result = publish(workspace, job, spoken, self._cache, force=self._force)
             workspace.queue.update(job, finished=True)
             return result
 
@@ -80,13 +77,11 @@ class _Chapters:
         self._wanted_by: defaultdict[str, list[int]] = defaultdict(list)
         self._missing: Counter[int] = Counter()
         self._seconds: defaultdict[int, float] = defaultdict(float)
-        for queued in workspace.queue.chunks(job):
-            chapter, chunk = queued.chapter, queued.chunk
+        for queued in chunks_to_export(workspace, job):
+            chapter = queued.chapter
             self._chunks[chapter].append(queued)
             self._choices[queued.content] = queued.choice
-            self._seconds[chapter] += (
-                chunk.seconds + job.settings.gaps.after(chunk.break_after) / 1000
-            )
+            self._seconds[chapter] += job.settings.edition.planned_seconds(queued.chunk)
             if queued.choice.state is State.PENDING:
                 self._wanted_by[queued.content].append(chapter)
                 self._missing[chapter] += 1
@@ -102,14 +97,14 @@ class _Chapters:
     def _encode_if_whole(self, chapter: int) -> None:
         if self._missing[chapter]:
             return
-        job, gaps = self._job, self._job.settings.gaps
+        job, edition = self._job, self._job.settings.edition
         # Writing the book meets the same fault and reports it. Speaking need not stop.
         with suppress(ZbookError):
             passages = [
                 passage_of(self._store, job, replace(queued, choice=self._choices[queued.content]))
                 for queued in self._chunks[chapter]
             ]
-            rate, self._seconds[chapter] = measure(passages, gaps)
+            rate, self._seconds[chapter] = edition.measure(passages)
             # The book's length is partly a guess. If it picks the wrong rate, export encodes anew.
-            encoding = encoding_for(job.settings.target, rate, self._seconds.values())
-            self._cache.start(job.id, Recipe(passages, gaps, encoding))
+            encoding = edition.encoding(rate, self._seconds.values())
+            self._cache.start(job.id, edition.recipe(passages, encoding))

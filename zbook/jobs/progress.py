@@ -12,6 +12,8 @@ class RunProgress:
     """The part of `total` that is spoken, earlier runs and chunks under way included."""
     made: float
     """Seconds of audio that the engine has made in this run, failed attempts included."""
+    stage: str = "spoken"
+    """What `done` counts. An export also has stages in which seconds are aligned and encoded."""
 
 
 OnProgress = Callable[[RunProgress], None]

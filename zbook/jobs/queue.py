@@ -1,5 +1,6 @@
 """Jobs and their chunks in SQLite. Callers hold the job's lock while they change one."""
 
+import json
 import sqlite3
 import time
 from collections.abc import Iterable
@@ -12,6 +13,8 @@ from zbook.jobs.database import transaction
 from zbook.jobs.job import Job, Settings
 from zbook.pipeline.book import Break, Chunk, Metadata, PlannedChapter
 from zbook.voices.voice import Voice
+
+_LIBRARY_TAGS = ("narrator", "series", "series_part", "description", "date", "publisher")
 
 
 class State(StrEnum):
@@ -63,7 +66,6 @@ class Queue:
 
     def save(self, job: Job, chapters: list[PlannedChapter]) -> None:
         """Make the job, or replace its snapshot. Its chunks find their takes again by content."""
-        chunks = ((chapter.number, chunk) for chapter in chapters for chunk in chapter.chunks)
         with transaction(self._db.conn):
             self._db.execute("DELETE FROM chunks WHERE job = ?", [job.id])
             self._db.execute("DELETE FROM chapters WHERE job = ?", [job.id])
@@ -72,16 +74,32 @@ class Queue:
                 {"job": job.id, "number": chapter.number, "title": chapter.title}
                 for chapter in chapters
             )
-            self._db.table("chunks").insert_all(
-                _chunk_row(job, position, *chunk) for position, chunk in enumerate(chunks)
+            self._insert_chunks(job, chapters, 0)
+
+    def append(self, job: Job, extras: list[PlannedChapter]) -> None:
+        """Replace the chunks that belong to no chapter. They come last, so no number changes."""
+        with transaction(self._db.conn):
+            self._db.execute(
+                "DELETE FROM chunks WHERE job = :job "
+                "AND chapter NOT IN (SELECT number FROM chapters WHERE job = :job)",
+                {"job": job.id},
             )
+            count = self._db.table("chunks").count_where("job = ?", [job.id])
+            self._insert_chunks(job, extras, count)
+
+    def _insert_chunks(self, job: Job, chapters: list[PlannedChapter], first: int) -> None:
+        chunks = ((chapter.number, chunk) for chapter in chapters for chunk in chapter.chunks)
+        self._db.table("chunks").insert_all(
+            _chunk_row(job, position, *chunk) for position, chunk in enumerate(chunks, first)
+        )
 
     def load(self, job_id: str) -> Job | None:
         for row in self._db.query("SELECT * FROM jobs WHERE id = ?", [job_id]):
+            tags = json.loads(row["tags"])
             return Job(
                 row["id"],
                 row["source"],
-                Metadata(row["title"], row["author"], row["language"], row["cover"]),
+                Metadata(row["title"], row["author"], row["language"], row["cover"], **tags),
                 Voice(row["voice_engine"], row["voice_name"], row["voice_profile"]),
                 Settings.from_json(row["settings"]),
             )
@@ -154,6 +172,7 @@ def _job_row(job: Job) -> dict[str, object]:
         "settings": job.settings.to_json(),
         "voice_profile": job.voice.profile,
         "cover": job.metadata.cover,
+        "tags": json.dumps({name: getattr(job.metadata, name) for name in _LIBRARY_TAGS}),
     }
 
 

@@ -9,8 +9,9 @@ from zbook.jobs.job import Job
 from zbook.jobs.queue import QueuedChunk, State
 from zbook.jobs.results import ChunkReport, excerpt
 from zbook.jobs.takes import StoredTake, TakeStore
+from zbook.jobs.timing import known_marks
 from zbook.jobs.workspace import Workspace
-from zbook.pipeline.stitch import Passage, start_times
+from zbook.pipeline.stitch import Passage, timeline
 
 
 def report_chunks(
@@ -36,7 +37,9 @@ def audible_takes(workspace: Workspace, job: Job, queued: QueuedChunk) -> list[S
 def passage_of(store: TakeStore, job: Job, queued: QueuedChunk) -> Passage:
     take = store.get(queued.choice.take)
     if take is not None and take.path is not None:
-        return Passage(take.path, queued.chunk.spoken, take.marks, queued.chunk.break_after)
+        chunk = queued.chunk
+        marks, are_heard = known_marks(store, job, take, chunk.spoken)
+        return Passage(take.path, chunk.spoken, marks, chunk.break_after, chunk.text, are_heard)
     cause = "gave no audio" if queued.choice.state is State.FAILED else "has no whole take"
     raise ZbookError(
         f"{job.settings.target.path.name} is not written, because chunk {queued.number} in chapter "
@@ -50,8 +53,9 @@ def _times(store: TakeStore, job: Job, chapter: list[QueuedChunk]) -> dict[int, 
     # In an unfinished job they are known up to the first chunk that has no take.
     with suppress(ZbookError):
         passages = (passage_of(store, job, queued) for queued in chapter)
-        for queued, seconds in zip(chapter, start_times(passages, job.settings.gaps), strict=True):
-            times[queued.number] = round(seconds, 1)
+        edition = job.settings.edition
+        for queued, placed in zip(chapter, timeline(passages, edition.gaps), strict=True):
+            times[queued.number] = round(placed.start / edition.mastering.speed, 1)
     return times
 
 

@@ -1,9 +1,13 @@
 """What a run gives back, and how it ends when it cannot finish."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from zbook.errors import ZbookError
+
+if TYPE_CHECKING:
+    from zbook.pipeline.export.acx import AcxReport
 
 
 def excerpt(text: str, length: int = 70) -> str:
@@ -39,7 +43,7 @@ class Spoken:
 class Result:
     job: str
     output: Path
-    """The audiobook, or the folder of its chapters."""
+    """The audiobook, or the folder of its chapters or volumes."""
     chunks: int
     rendered: int
     """Chunks spoken in this run."""
@@ -48,7 +52,10 @@ class Result:
     audio_seconds: float
     flagged_chunks: list[ChunkReport]
     notes: list[str]
-    """How the checks had to differ from the usual."""
+    """How the checks or the files had to differ from the usual."""
+    files: list[Path]
+    """The audio in its order, then any subtitles and playlist."""
+    acx: list["AcxReport"] = field(default_factory=list)
 
 
 class Unfinished(ZbookError):

@@ -10,21 +10,21 @@ from zbook.errors import ZbookError
 from zbook.jobs.job import Job
 from zbook.jobs.publish import cache_folder
 from zbook.jobs.workspace import Workspace
-from zbook.pipeline.export.encode import Encoding
 from zbook.storage import file_bytes, size_text
 
 # FLAC leaves speech at about half of its 16 bits, and some takes are made twice.
 _TAKE_BYTES_PER_SAMPLE = 1.1
-_ENCODED_BYTES_PER_SECOND = Encoding.bit_rate / 8 * 1.05
 # For the database's log, and the files under way.
 _SPARE_BYTES = 5 * 10**6
 
 
-def require_room(workspace: Workspace, jobs: list[Job], samples: float) -> None:
-    """`samples` is how much sound is still to be spoken."""
+def require_room(workspace: Workspace, jobs: list[tuple[Job, int]], samples: float) -> None:
+    """Each job comes with its sample rate. `samples` is how much sound is still to be spoken."""
     needs = [(workspace.store.folder, samples * _TAKE_BYTES_PER_SAMPLE + _SPARE_BYTES)]
-    for job in jobs:
-        encoded = _planned_seconds(workspace, job) * _ENCODED_BYTES_PER_SECOND
+    for job, rate in jobs:
+        edition = job.settings.edition
+        seconds = sum(edition.planned_seconds(q.chunk) for q in workspace.queue.chunks(job))
+        encoded = seconds * edition.encoding(rate, [0]).bytes_per_second
         cache = cache_folder() / job.id
         cached = sum(map(file_bytes, cache.glob("*-packets")))
         needs += [(cache, max(0, encoded - cached)), (job.settings.target.path, encoded)]
@@ -36,12 +36,6 @@ def require_room(workspace: Workspace, jobs: list[Job], samples: float) -> None:
                 f"This needs about {size_text(needed)} on the disk of {folder}, which has "
                 f"{size_text(disk.free)} free. Make room: `zbook clean` shows what zbook holds."
             )
-
-
-def _planned_seconds(workspace: Workspace, job: Job) -> float:
-    chunks = (queued.chunk for queued in workspace.queue.chunks(job))
-    gaps = job.settings.gaps
-    return sum(chunk.seconds + gaps.after(chunk.break_after) / 1000 for chunk in chunks)
 
 
 def _by_disk(needs: Iterable[tuple[Path, float]]) -> Counter[Path]:

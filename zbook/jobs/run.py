@@ -96,12 +96,9 @@ def speak_jobs(
     )
     groups = [(open_engine(*kind), group) for kind, group in by_engine.items()]
     if groups:
-        samples = sum(
-            engine.sample_rate(job.voice) * _seconds_to_speak(workspace, missing[job.id])
-            for engine, group in groups
-            for job in group
-        )
-        require_room(workspace, [job for _, group in groups for job in group], samples)
+        rates = [(job, engine.sample_rate(job.voice)) for engine, group in groups for job in group]
+        samples = sum(rate * _seconds_to_speak(workspace, missing[job.id]) for job, rate in rates)
+        require_room(workspace, rates, samples)
     for engine, group in groups:
         introduce(engine, group)
         tasks = [task for job in group for task in missing[job.id]]

@@ -109,3 +109,8 @@ def create_jobs_and_takes(db: Database) -> None:
             path TEXT NOT NULL,
             PRIMARY KEY (owner, path, digest)
         )""")
+
+
+@migrations()
+def add_library_tags(db: Database) -> None:
+    db.execute("ALTER TABLE jobs ADD COLUMN tags TEXT NOT NULL DEFAULT '{}'")

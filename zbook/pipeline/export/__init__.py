@@ -1,27 +1,25 @@
 """Finished files. Chapters are encoded one by one, then joined without encoding again."""
 
-from zbook.pipeline.export.audiobook import AudioChapter, encoding_for, export_book
-from zbook.pipeline.export.cache import ChapterCache, Recipe
+from zbook.pipeline.export.audiobook import export_book
+from zbook.pipeline.export.cache import ChapterCache
 from zbook.pipeline.export.clip import clip_format, write_audio
-from zbook.pipeline.export.target import (
-    FORMATS,
-    Target,
-    check_writable,
-    choose_target,
-    output_paths,
-)
+from zbook.pipeline.export.edition import Edition
+from zbook.pipeline.export.encode import FORMATS
+from zbook.pipeline.export.layout import AudioChapter, Layout, lay_out
+from zbook.pipeline.export.target import Target, check_writable, choose_target, output_paths
 
 __all__ = [
     "FORMATS",
     "AudioChapter",
     "ChapterCache",
-    "Recipe",
+    "Edition",
+    "Layout",
     "Target",
     "check_writable",
     "choose_target",
     "clip_format",
-    "encoding_for",
     "export_book",
+    "lay_out",
     "output_paths",
     "write_audio",
 ]

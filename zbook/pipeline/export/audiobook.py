@@ -1,85 +1,71 @@
-"""A book's takes to its finished file, or to one file for each chapter."""
+"""Write the files of a layout: the audio, its subtitles and its playlist."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from zbook.errors import ZbookError
-from zbook.pipeline.book import Metadata
-from zbook.pipeline.export.cache import ChapterCache, Recipe
-from zbook.pipeline.export.encode import Encoding, choose_encoding, tell_limits
+from zbook.pipeline.export.cache import ChapterCache, OnEncoded
+from zbook.pipeline.export.layout import AudioFile, Layout
 from zbook.pipeline.export.mux import mux
-from zbook.pipeline.export.tags import Tags, prepare_cover
-from zbook.pipeline.export.target import Target, output_paths, writing
-from zbook.pipeline.stitch import Gaps, Passage, measure
+from zbook.pipeline.export.target import subtitle_path, writing
+from zbook.pipeline.subtitles import Cue, chapter_cues, write_subtitles
 from zbook.storage import atomic_write
 
+BeforePublish = Callable[[Path, Path], None]
+"""Gets a file's final path and its finished scratch copy, just before the copy takes that name.
 
-@dataclass(frozen=True)
-class AudioChapter:
-    number: int
-    title: str
-    passages: Sequence[Passage]
+If it raises, whatever has the name stays as it is.
+"""
 
 
 def export_book(
-    target: Target,
-    metadata: Metadata,
-    chapters: list[AudioChapter],
-    gaps: Gaps,
-    narrator: str,
-    before_publish: Callable[[Path, Path], None],
+    layout: Layout,
+    before_publish: BeforePublish,
     cache: ChapterCache,
     book: str,
+    progress: OnEncoded | None = None,
 ) -> float:
-    """Write the book and give its length in seconds.
-
-    `before_publish` gets each file's final path and its finished scratch copy, just before the
-    copy takes that name. If it raises, whatever has the name stays as it is. `book` names
-    the part of the cache that is this book's.
-    """
-    if not any(chapter.passages for chapter in chapters):
-        raise ZbookError("There is no speech to export. Render the book first.")
-    rates, lengths = zip(*(measure(chapter.passages, gaps) for chapter in chapters), strict=True)
-    encoding = encoding_for(target, max(rates), lengths)
-    tell_limits(encoding, max(rates), _longest_file(target, lengths))
-    recipes = [Recipe(chapter.passages, gaps, encoding) for chapter in chapters]
+    """Give the book's length in seconds. `book` names the part of the cache that is this book's."""
+    edition, publishing = layout.edition, partial(_publishing, before_publish)
+    chapters = [chapter for file in layout.files for chapter in file.chapters]
+    recipes = [edition.recipe(chapter.passages, layout.encoding) for chapter in chapters]
     stored = [cache.start(book, recipe) for recipe in recipes]
-    encoded = map(cache.packets, stored, recipes)
-    paths = output_paths(target, [(chapter.number, chapter.title) for chapter in chapters])
-    seconds = 0.0
-    for path, tags in zip(paths, _tags(target, metadata, chapters, narrator), strict=True):
-        with writing(path), atomic_write(path) as scratch:
-            seconds += mux(scratch, encoding, tags, islice(encoded, len(tags.chapters)))
-            before_publish(path, scratch)
-    cache.drop_stale(book, encoding, set(stored))
-    return seconds
+    if progress:
+        cache.wait(dict(zip(stored, (c.seconds for c in chapters), strict=True)), progress)
+    encoded = (partial(cache.packets, *pair) for pair in zip(stored, recipes, strict=True))
+    lengths = []
+    for file in layout.files:
+        with publishing(file.path) as scratch:
+            spans = mux(scratch, layout.encoding, file.tags, [next(encoded) for _ in file.chapters])
+        lengths.append(spans[-1][1] / 1000)
+        if kind := edition.target.subtitles:
+            path = subtitle_path(file.path, kind)
+            with publishing(path) as scratch, scratch.open("w", encoding="utf-8") as text:
+                write_subtitles(text, kind, _cues(layout, file, spans))
+    if layout.playlist:
+        with publishing(layout.playlist) as scratch:
+            scratch.write_text(_playlist(layout.files, lengths), "utf-8", errors="replace")
+    return sum(lengths)
 
 
-def encoding_for(target: Target, source_rate: int, chapter_seconds: Collection[float]) -> Encoding:
-    return choose_encoding(target.format, source_rate, _longest_file(target, chapter_seconds))
+@contextmanager
+def _publishing(before_publish: BeforePublish, path: Path) -> Iterator[Path]:
+    with writing(path), atomic_write(path) as scratch:
+        yield scratch
+        before_publish(path, scratch)
 
 
-def _longest_file(target: Target, chapter_seconds: Collection[float]) -> float:
-    return max(chapter_seconds) if target.split else sum(chapter_seconds)
+def _cues(layout: Layout, file: AudioFile, spans_ms: list[tuple[int, int]]) -> Iterator[Cue]:
+    gaps, speed = layout.edition.gaps, layout.edition.mastering.speed
+    for chapter, (start_ms, _) in zip(file.chapters, spans_ms, strict=True):
+        for cue in chapter_cues(chapter.passages, gaps, speed, layout.language):
+            yield cue._replace(start=cue.start + start_ms / 1000, end=cue.end + start_ms / 1000)
 
 
-def _tags(
-    target: Target, metadata: Metadata, chapters: list[AudioChapter], narrator: str
-) -> Iterable[Tags]:
-    """One for each file."""
-    book = Tags(
-        title=metadata.title,
-        album=metadata.title,
-        author=metadata.author or "",
-        narrator=narrator,
-        cover=prepare_cover(metadata.cover),
-        chapters=tuple(chapter.title for chapter in chapters),
+def _playlist(files: list[AudioFile], lengths: list[float]) -> str:
+    entries = (
+        f"#EXTINF:{round(seconds)},{' '.join(file.tags.title.split())}\n{file.path.name}\n"
+        for file, seconds in zip(files, lengths, strict=True)
     )
-    if not target.split:
-        return [book]
-    return [
-        replace(book, title=chapter.title, track=str(chapter.number), chapters=(chapter.title,))
-        for chapter in chapters
-    ]
+    return "#EXTM3U\n" + "".join(entries)

@@ -3,29 +3,36 @@
 import hashlib
 import json
 import os
-from collections.abc import Container, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import astuple, dataclass
 from io import BufferedIOBase
 from pathlib import Path
 from threading import Event, Lock
-from typing import IO, TypeVar
+from typing import IO, TYPE_CHECKING, TypeVar
 
 from zbook.errors import ZbookError
 from zbook.machine import usable_cores
 from zbook.pipeline.export.encode import Encoding, encode, read_packets
-from zbook.pipeline.stitch import Gaps, Passage, stitch
+from zbook.pipeline.master import Mastering, master
+from zbook.pipeline.stitch import Gaps, Passage
 from zbook.storage import atomic_write
 
-# About 70 hours of speech.
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# About 70 hours of speech at the default bit rate.
 MOST_BYTES = 2 * 10**9
-# Raise it when a change to stitching or encoding alters the sound.
-_REVISION = 1
+# Raise it when a change to stitching, mastering or encoding alters the sound.
+_REVISION = 2
 _DIGEST_BYTES = 32
 _BLOCK_SAMPLES = 2**18
 
 T = TypeVar("T")
+OnEncoded = Callable[[float, float], None]
+"""Gets the seconds that are encoded, and those that are to be."""
 
 
 @dataclass(frozen=True)
@@ -34,15 +41,17 @@ class Recipe:
 
     passages: Sequence[Passage]
     gaps: Gaps
+    mastering: Mastering
     encoding: Encoding
 
     def file_name(self) -> str:
         # A lost take is spoken again under its old name, and may not sound the same.
         takes = [
-            (p.take.name, _stamp(p.take), p.spoken, list(map(astuple, p.marks)), p.break_after)
+            (p.take.name, _stamp(p.take), p.spoken, repr(p.marks), p.break_after)
             for p in self.passages
         ]
-        parts = json.dumps([_REVISION, takes, astuple(self.gaps), astuple(self.encoding)])
+        sound = [astuple(self.gaps), astuple(self.mastering), astuple(self.encoding)]
+        parts = json.dumps([_REVISION, takes, *sound])
         return f"{hashlib.sha256(parts.encode()).hexdigest()[:32]}.{self.encoding.codec}-packets"
 
 
@@ -53,6 +62,8 @@ class ChapterCache:
         self._folder = folder
         self._pool = ThreadPoolExecutor(usable_cores(), thread_name_prefix="encode")
         self._started: dict[Path, Future[None]] = {}
+        self._seconds_encoded: dict[Path, float] = {}
+        self._used: set[Path] = set()
         self._starting = Lock()
         self._closed = Event()
 
@@ -64,17 +75,28 @@ class ChapterCache:
                 self._started[path] = self._pool.submit(self._provide, path, recipe)
         return path
 
+    def wait(self, seconds: dict[Path, float], report: OnEncoded) -> None:
+        """For started chapters that last at most so long."""
+        left, total = dict(seconds), sum(seconds.values())
+        while left:
+            wait([self._started[path] for path in left], timeout=0.2)
+            left = {path: most for path, most in left.items() if not self._started[path].done()}
+            to_do = sum(most - self._seconds_encoded.get(path, 0) for path, most in left.items())
+            report(total - to_do, total)
+
     def packets(self, path: Path, recipe: Recipe) -> Generator[bytes]:
         """Wait for a started chapter. If it failed, or is lost or damaged, it is encoded now."""
         self._started[path].exception()
+        self._used.add(path)
         while (file := _open_whole(path)) is None:
             self._encode(path, recipe)
         with file:
             yield from self._until_closed(read_packets(file))
 
-    def drop_stale(self, book: str, encoding: Encoding, current: Container[Path]) -> None:
+    def drop_stale(self, book: str, encoding: Encoding) -> None:
+        """Drop the book's chapters in this format that were not used just now."""
         for path in (self._folder / book).glob(f"*.{encoding.codec}-packets"):
-            if path not in current:
+            if path not in self._used:
                 path.unlink(missing_ok=True)
         self._shrink()
 
@@ -91,18 +113,21 @@ class ChapterCache:
             self._encode(path, recipe)
 
     def _encode(self, path: Path, recipe: Recipe) -> None:
-        # In short blocks, so that a stop does not wait for a long take.
-        blocks = (
-            sound[start : start + _BLOCK_SAMPLES]
-            for sound in stitch(recipe.passages, recipe.gaps, recipe.encoding.rate)
-            for start in range(0, len(sound), _BLOCK_SAMPLES)
-        )
         with _storing(path), atomic_write(path) as scratch, scratch.open("w+b") as file:
             file.seek(_DIGEST_BYTES)
-            encode(self._until_closed(blocks), recipe.encoding, file)
+            encode(self._until_closed(self._blocks(path, recipe)), recipe.encoding, file)
             digest = _digest(file)
             file.seek(0)
             file.write(digest)
+
+    def _blocks(self, path: Path, recipe: Recipe) -> Iterator["NDArray[np.float32]"]:
+        """Short ones, so that a stop does not wait for a long take."""
+        rate, samples = recipe.encoding.rate, 0
+        for sound in master(recipe.passages, recipe.gaps, recipe.mastering, rate):
+            for start in range(0, len(sound), _BLOCK_SAMPLES):
+                yield sound[start : start + _BLOCK_SAMPLES]
+            samples += len(sound)
+            self._seconds_encoded[path] = samples / rate
 
     def _until_closed(self, items: Iterable[T]) -> Iterator[T]:
         for item in items:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.book import Metadata
+from zbook.pipeline.export.encode import FORMATS
 
-FORMATS = ("m4b", "mp3")
-_CHOICES = " or ".join(FORMATS)
+_CHOICES = f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}"
 # The end of "Vol. 2" or "draft.10" is part of a name.
 _EXTENSION = re.compile(r"\.([a-z][a-z0-9]{1,3})")
 _MOST_NAME_BYTES = 150
@@ -24,6 +24,10 @@ class Target:
     """The file, or with `split` the folder."""
     format: str
     split: bool
+    bitrate: int | None = None
+    """In kbit/s. None is the format's default."""
+    preset: str | None = None
+    subtitles: str | None = None
 
 
 def choose_target(out: Path | None, format: str | None, split: bool, metadata: Metadata) -> Target:
@@ -53,13 +57,47 @@ def choose_target(out: Path | None, format: str | None, split: bool, metadata: M
     return Target(path, extension, False)
 
 
-def output_paths(target: Target, chapters: list[tuple[int, str]]) -> list[Path]:
+def output_paths(
+    target: Target, title: str, chapters: list[tuple[int, str]], whole_book: bool = True
+) -> list[Path]:
+    """As far as they are known before the book's length is."""
     if not target.split:
-        return [target.path]
+        return with_companions(target, [target.path], None)
+    audio = numbered_paths(target.path, target.format, [(n, 0, name) for n, name in chapters])
+    selection = [] if whole_book else [number for number, _ in chapters]
+    return with_companions(target, audio, playlist_path(target.path, title, selection))
+
+
+def numbered_paths(folder: Path, format: str, names: list[tuple[int, int, str]]) -> list[Path]:
+    """From a number, a part of it or 0, and a title. The names sort in that order."""
     # Three digits even for a few chapters, so that selections from one book sort together.
-    digits = max([3, *(len(str(number)) for number, _ in chapters)])
-    stems = (f"{number:0{digits}} {_safe_name(title)}".strip() for number, title in chapters)
-    return [target.path / f"{stem}.{target.format}" for stem in stems]
+    digits = max([3, *(len(str(number)) for number, _, _ in names)])
+    stems = (
+        f"{number:0{digits}}{f'-{part:02}' if part else ''} {_safe_name(title)}".strip()
+        for number, part, title in names
+    )
+    return [folder / f"{stem}.{format}" for stem in stems]
+
+
+def volume_folder(target: Target) -> Path:
+    """Libraries take a folder for one book."""
+    folder = target.path.parent
+    return folder if folder.name == target.path.stem else target.path.with_suffix("")
+
+
+def playlist_path(folder: Path, title: str, selection: list[int]) -> Path:
+    """A selection of chapters has its own, or it would replace that of the whole book."""
+    which = f" (chapters {selection[0]}-{selection[-1]})" if selection else ""
+    return folder / f"{_safe_name(title) or 'audiobook'}{which}.m3u8"
+
+
+def subtitle_path(audio: Path, kind: str) -> Path:
+    return audio.with_suffix(f".{kind}")
+
+
+def with_companions(target: Target, audio: list[Path], playlist: Path | None) -> list[Path]:
+    subtitles = [subtitle_path(path, kind) for path in audio if (kind := target.subtitles)]
+    return [*audio, *subtitles, *filter(None, [playlist])]
 
 
 def check_writable(paths: list[Path]) -> None:

@@ -1,0 +1,140 @@
+import io
+import re
+from functools import partial
+
+import mutagen
+import pytest
+from PIL import Image
+
+import zbook
+from zbook.pipeline.export import acx, edition
+
+render = partial(zbook.render, language="en")
+
+
+def names(paths):
+    return [path.name for path in paths]
+
+
+def test_split_has_a_playlist_and_a_selection_has_its_own(engine, book):
+    (whole,) = render(book, output="out", split=True, format="opus")
+    (some,) = render(book, output="out", split=True, format="opus", chapters="2-3")
+    lines = whole.files[-1].read_text().splitlines()
+    assert lines[0] == "#EXTM3U"
+    assert lines[2::2] == names(whole.files[:-1]) == [f"00{n} Chapter {n}.opus" for n in (1, 2, 3)]
+    assert some.files[-1].name == "tale (chapters 2-3).m3u8"
+
+
+def test_a_book_too_long_for_one_file_becomes_volumes(engine, write_book, monkeypatch, tmp_path):
+    monkeypatch.setattr(edition, "longest_seconds", lambda encoding: 30)
+    book = write_book("saga", *(f"Then number {n} came home again." for n in range(5)))
+    (result,) = render(book, output="saga.m4b", subtitles="srt")
+    volumes = [path for path in result.files if path.suffix == ".m4b"]
+    assert result.output == tmp_path / "saga"
+    assert names(volumes) == [f"00{n} saga, part {n} of 2.m4b" for n in (1, 2)]
+    assert "2 volumes" in result.notes[0]
+    opened = list(map(mutagen.File, volumes))
+    assert [c.title for file in opened for c in file.chapters] == [
+        f"Chapter {n}" for n in range(1, 6)
+    ]
+    assert [file.tags["©alb"] for file in opened] == [["saga"]] * 2
+    assert "number 4" in volumes[1].with_suffix(".srt").read_text()
+
+
+def test_a_chapter_too_long_for_one_file_is_cut_between_chunks(engine, write_book, monkeypatch):
+    monkeypatch.setattr(edition, "longest_seconds", lambda encoding: 14)
+    text = " ".join(f"Then number {n} came home." for n in range(10))
+    (result,) = render(write_book("a", text, "End."), max_seconds=3, split=True, subtitles="vtt")
+    audio = [path for path in result.files if path.suffix == ".m4b"]
+    assert audio == sorted(audio)
+    assert len(audio) > 2
+    assert all(mutagen.File(path).info.length <= 14 for path in audio)
+    assert [mutagen.File(p).tags["trkn"][0][0] for p in audio] == list(range(1, len(audio) + 1))
+    cues = "".join(path.with_suffix(".vtt").read_text() for path in audio)
+    assert re.findall(r"number (\d)", cues) == list("0123456789")
+
+
+def test_tags_given_to_render_last_and_those_given_to_export_do_not(engine, book, tmp_path):
+    Image.new("RGB", (40, 60)).save(tmp_path / "cover.png")
+    tags = {"title": "A/B", "narrator": "Nora", "series": "Tales", "cover": "cover.png"}
+    assert render(book, tags=tags)[0].output.name == "A B.m4b"
+    (tmp_path / "cover.png").unlink()
+    zbook.export(output="once.mp3", tags={"narrator": "Ned", "date": "1999-12"})
+    zbook.export(output="again.mp3")
+    once, again = (mutagen.File(tmp_path / f"{name}.mp3") for name in ("once", "again"))
+    assert [str(file["TCOM"]) for file in (once, again)] == ["Ned", "Nora"]
+    assert str(again["TALB"]) == "A/B"
+    assert Image.open(io.BytesIO(again.tags.getall("APIC")[0].data)).size == (40, 60)
+
+
+@pytest.mark.parametrize(
+    "wish",
+    [
+        {"speed": 0},
+        {"loudness": float("nan")},
+        {"bitrate": 65, "format": "mp3"},
+        {"bitrate": 64, "format": "flac"},
+        {"subtitles": "ass"},
+        {"preset": "acx", "format": "m4b"},
+        {"preset": "acx", "bitrate": 64},
+        {"tags": {"date": "1999-13"}},
+        {"tags": {"title": " "}},
+        {"tags": {"colour": "red"}},
+        {"tags": {"cover": "tale.txt"}},
+    ],
+    ids=str,
+)
+def test_bad_wishes_are_refused_before_speaking(engine, book, wish):
+    with pytest.raises(zbook.ZbookError):
+        render(book, **wish)
+    assert not engine.requests
+
+
+def test_speed_is_kept_by_the_job_and_shortens_the_book(engine, book):
+    (fast,) = render(book, speed=1.25)
+    assert zbook.export(output="a.flac")[0].audio_seconds == pytest.approx(fast.audio_seconds, 0.03)
+    (usual,) = zbook.export(output="b.flac", speed=1)
+    assert usual.audio_seconds == pytest.approx(fast.audio_seconds * 1.25, 0.03)
+
+
+def test_partial_gives_the_finished_chapters_of_a_running_job(engine, book, tmp_path):
+    exported = []
+
+    def export_meanwhile():
+        if engine.attempts("boat") and not exported:
+            exported.extend(zbook.export(output="so-far.m4b", partial=True))
+            assert zbook.status()[0].state == "running"
+        elif not engine.attempts("apple"):
+            with pytest.raises(zbook.ZbookError, match="No chapter is finished"):
+                zbook.export(output="so-far.m4b", partial=True)
+
+    engine.batch, engine.after_take = 1, export_meanwhile
+    assert render(book)[0].chunks == 6
+    assert exported[0].notes == ["Not spoken yet, and so left out: chapter 3."]
+    assert len(mutagen.File(tmp_path / "so-far.m4b").chapters) == 2
+
+
+def test_export_reports_its_progress(engine, book):
+    render(book)
+    reports = []
+    zbook.export(output="a.mp3", progress=reports.append)
+    assert (reports[-1].stage, reports[-1].done) == ("encoded", reports[-1].total)
+
+
+def test_acx_speaks_its_credits_once_and_other_formats_leave_them_out(engine, book):
+    render(book, tags={"author": "Ann Author"})
+    (result,) = zbook.export(output="acx", preset="acx")
+    assert (result.chunks, result.rendered) == (8, 2)
+    assert "Written by Ann Author" in engine.requests[-1].text
+    audio = [report.file for report in result.acx]
+    assert names(audio[::4]) == ["000 Opening credits.mp3", "004 Closing credits.mp3"]
+    assert [report.faults for report in result.acx] == [[]] * 5
+    assert zbook.export(output="acx", preset="acx")[0].rendered == 0
+    assert zbook.export(output="plain.mp3")[0].chunks == 6
+    assert acx.check_file(result.output.parent / "plain.mp3").faults[-2:] == ["rate", "bit rate"]
+
+
+def test_acx_in_a_render(engine, book):
+    (result,) = render(book, preset="acx", speed=1.5)
+    assert [str(report)[:4] for report in result.acx] == ["pass"] * 5
+    assert [r.figures["head"] for r in result.acx] == pytest.approx([1] * 5, abs=0.1)

@@ -1,0 +1,58 @@
+"""How a book is to sound in its files: the choices that export makes without speaking a word."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from zbook.pipeline.book import Chunk
+from zbook.pipeline.export import acx
+from zbook.pipeline.export.cache import Recipe
+from zbook.pipeline.export.encode import Encoding, choose_encoding, longest_seconds
+from zbook.pipeline.export.target import Target
+from zbook.pipeline.master import Mastering
+from zbook.pipeline.stitch import Gaps, Passage, measure
+
+# An encoder pads each chapter to whole packets.
+_PADDING_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Edition:
+    target: Target
+    gaps: Gaps
+    mastering: Mastering
+
+    @classmethod
+    def of(cls, target: Target, gaps: Gaps, mastering: Mastering) -> "Edition":
+        """A preset overrules what does not fit it."""
+        if not target.preset:
+            return cls(target, gaps, mastering)
+        head, tail = (round(ms * mastering.speed) for ms in (acx.HEAD_MS, acx.TAIL_MS))
+        return cls(
+            target,
+            replace(gaps, head_ms=head, chapter_ms=head + tail),
+            replace(mastering, loudness=acx.RMS_DB, by_rms=True),
+        )
+
+    def planned_seconds(self, chunk: Chunk) -> float:
+        return (chunk.seconds + self.gaps.after(chunk.break_after) / 1000) / self.mastering.speed
+
+    def measure(self, passages: Sequence[Passage]) -> tuple[int, float]:
+        """The highest rate among a chapter's takes, and the most seconds that it can last."""
+        rate, seconds = measure(passages, self.gaps)
+        return rate, seconds / self.mastering.speed + _PADDING_SECONDS
+
+    def encoding(self, source_rate: int, chapter_seconds: Collection[float]) -> Encoding:
+        """A lower rate if that keeps a long book in one file. Volumes have the full rate."""
+        target = self.target
+        rate = acx.RATE if target.preset else source_rate
+        longest = max(chapter_seconds) if target.split else sum(chapter_seconds)
+        encoding = choose_encoding(target.format, rate, longest, target.bitrate)
+        if longest <= longest_seconds(encoding):
+            return encoding
+        return choose_encoding(target.format, rate, 0, target.bitrate)
+
+    def longest_file(self, encoding: Encoding) -> float:
+        return acx.LONGEST_SECONDS if self.target.preset else longest_seconds(encoding)
+
+    def recipe(self, passages: Sequence[Passage], encoding: Encoding) -> Recipe:
+        return Recipe(passages, self.gaps, self.mastering, encoding)

@@ -1,0 +1,151 @@
+"""Which chapters go into which files, and under which tags."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+
+from zbook.errors import ZbookError
+from zbook.pipeline.book import Metadata
+from zbook.pipeline.export.edition import Edition
+from zbook.pipeline.export.encode import Encoding
+from zbook.pipeline.export.tags import Tags, book_tags
+from zbook.pipeline.export.target import (
+    numbered_paths,
+    playlist_path,
+    volume_folder,
+    with_companions,
+)
+from zbook.pipeline.stitch import Passage
+
+
+@dataclass(frozen=True)
+class AudioChapter:
+    number: int
+    title: str
+    passages: Sequence[Passage]
+    part: int = 0
+    """From 1, if the chapter is too long for one file."""
+    seconds: float = 0
+    """The most that it can last, once it is laid out."""
+
+
+@dataclass(frozen=True)
+class AudioFile:
+    path: Path
+    tags: Tags
+    chapters: list[AudioChapter]
+
+
+@dataclass(frozen=True)
+class Layout:
+    edition: Edition
+    encoding: Encoding
+    language: str
+    files: list[AudioFile]
+    playlist: Path | None
+    notes: list[str]
+    """How the files differ from what was asked for."""
+
+    @property
+    def output(self) -> Path:
+        return self.playlist.parent if self.playlist else self.files[0].path
+
+    @property
+    def paths(self) -> list[Path]:
+        audio = [file.path for file in self.files]
+        return with_companions(self.edition.target, audio, self.playlist)
+
+
+def lay_out(
+    edition: Edition, metadata: Metadata, chapters: list[AudioChapter], *, whole_book: bool = True
+) -> Layout:
+    if not any(chapter.passages for chapter in chapters):
+        raise ZbookError("There is no speech to export. Render the book first.")
+    target, tags, notes = edition.target, book_tags(metadata), []
+    rates, lengths = zip(*(edition.measure(chapter.passages) for chapter in chapters), strict=True)
+    encoding = edition.encoding(max(rates), lengths)
+    if encoding != edition.encoding(max(rates), [0]):
+        notes.append(f"Written at {encoding.rate} Hz, so that players can reach the book's end.")
+    longest = edition.longest_file(encoding)
+    parts = [
+        part
+        for chapter, seconds in zip(chapters, lengths, strict=True)
+        for part in _in_parts(edition, replace(chapter, seconds=seconds), longest)
+    ]
+    if too_long := [str(part.number) for part in parts if part.part == 1]:
+        notes.append(
+            f"Too long for one file, and so cut into parts: chapter {', '.join(too_long)}."
+        )
+    if target.split:
+        files = _chapter_files(target.path, target.format, tags, parts)
+    elif len(groups := _even_groups([part.seconds for part in parts], longest)) == 1:
+        whole = AudioFile(target.path, _listing(tags, parts), parts)
+        return Layout(edition, encoding, metadata.language, [whole], None, notes)
+    else:
+        volumes = [parts[group] for group in groups]
+        files = _volume_files(volume_folder(target), target.format, tags, volumes)
+        notes.append(
+            f"Written as {len(files)} volumes, as players stop {longest / 3600:.0f} hours into "
+            f"one {target.format} file."
+        )
+    selection = [] if whole_book else [chapter.number for chapter in chapters]
+    playlist = playlist_path(files[0].path.parent, metadata.title, selection)
+    return Layout(edition, encoding, metadata.language, files, playlist, notes)
+
+
+def _listing(tags: Tags, chapters: list[AudioChapter]) -> Tags:
+    return replace(tags, chapters=tuple(chapter.title for chapter in chapters))
+
+
+def _chapter_files(
+    folder: Path, format: str, tags: Tags, chapters: list[AudioChapter]
+) -> list[AudioFile]:
+    paths = numbered_paths(folder, format, [(c.number, c.part, c.title) for c in chapters])
+    # Libraries sort by track, so parts and opening credits move the later chapters on.
+    files, shift = [], int(chapters[0].number == 0)
+    for path, chapter in zip(paths, chapters, strict=True):
+        shift += chapter.part > 1
+        own = replace(tags, title=chapter.title, track=str(chapter.number + shift))
+        files.append(AudioFile(path, _listing(own, [chapter]), [chapter]))
+    return files
+
+
+def _volume_files(
+    folder: Path, format: str, tags: Tags, volumes: list[list[AudioChapter]]
+) -> list[AudioFile]:
+    count = len(volumes)
+    names = [(n, 0, f"{tags.title}, part {n} of {count}") for n in range(1, count + 1)]
+    paths = numbered_paths(folder, format, names)
+    return [
+        AudioFile(path, _listing(replace(tags, title=title, track=f"{n}/{count}"), volume), volume)
+        for path, (n, _, title), volume in zip(paths, names, volumes, strict=True)
+    ]
+
+
+def _in_parts(edition: Edition, chapter: AudioChapter, longest: float) -> Iterator[AudioChapter]:
+    if chapter.seconds <= longest:
+        yield chapter
+        return
+    _, edges = edition.measure([])
+    lengths = [edition.measure([passage])[1] - edges for passage in chapter.passages]
+    for part, group in enumerate(_even_groups(lengths, longest - edges), 1):
+        title, seconds = f"{chapter.title} ({part})", sum(lengths[group]) + edges
+        yield AudioChapter(chapter.number, title, chapter.passages[group], part, seconds)
+
+
+def _even_groups(lengths: list[float], longest: float) -> list[slice]:
+    """As few runs as stay within `longest`, and of much the same length."""
+
+    def cuts(limit: float) -> list[int]:
+        starts, filled = [0], 0.0
+        for index, length in enumerate(lengths):
+            if filled and filled + length > limit:
+                starts.append(index)
+                filled = 0
+            filled += length
+        return [*starts, len(lengths)]
+
+    fewest = cuts(longest)
+    even = cuts(min(longest, sum(lengths) / (len(fewest) - 1) + max(lengths)))
+    return [slice(*pair) for pair in pairwise(even if len(even) == len(fewest) else fewest)]
