@@ -74,7 +74,7 @@ def test_a_chapter_lands_on_the_target(uneven, tmp_path, loudness, speed):
     soundfile.write(tmp_path / "out.wav", mastered(uneven, loudness=loudness, speed=speed), RATE)
     measured, peak = ebur128(tmp_path / "out.wav")
     assert measured == pytest.approx(loudness, abs=0.5)
-    assert peak < -4.4
+    assert peak < -4.2
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_silent_and_tiny_takes_do_no_harm(passage, tone, tmp_path, length, setti
     soundfile.write(tmp_path / "tiny.wav", tone(1)[:length], RATE)
     silent = passage(np.zeros(RATE))
     for passages in [], [silent], [silent, replace(silent, take=tmp_path / "tiny.wav")]:
-        assert np.abs(mastered(passages, **settings)).max() < 0.6
+        assert np.abs(mastered(passages, **settings)).max() < 10 ** (-3 / 20)
 
 
 def test_limiting_moves_nothing_in_time_and_is_repeatable(uneven):

@@ -22,6 +22,7 @@ def _filtered(audio: Audio, length: int, **filters: str) -> Audio:
     if not length:
         return Audio(audio.samples[:0], audio.rate)
     graph = av.filter.Graph()
+    graph.threads = 1  # One channel cannot use more, and starting them costs time.
     graph.link_nodes(
         graph.add("abuffer", f"sample_rate={audio.rate}:sample_fmt=fltp:channel_layout=mono"),
         *(graph.add(name, options) for name, options in filters.items()),

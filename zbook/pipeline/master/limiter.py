@@ -10,12 +10,15 @@ from zbook.audio import Audio
 from zbook.pipeline.master.meter import energies
 
 # Lossy encoding raises peaks, and they must still be under -3 dB.
-CEILING_DB = -5.0
+_CEILING_DB = -4.4
+# Encoders rebuild an "s" only roughly, and raise its peaks most, so its ceiling is lower.
+_HISS_DB = 2
+_HISS_HERTZ = 4000
 
-_CEILING = 10 ** (CEILING_DB / 20)
+_CEILING = 10 ** (_CEILING_DB / 20)
 _HOP_SECONDS = 0.002
 # Hops on each side of a peak. The dip spans a pitch period, so it does not roughen the voice.
-_HOLD = 4
+_HOLD = 3
 _MOST_MAKE_UP = 10 ** (12 / 20)
 _CLOSE_ENOUGH = 10 ** (0.02 / 20)
 _MOST_ROUNDS = 30
@@ -33,15 +36,24 @@ def bring_to(power: float, audio: Audio, weighted: Audio) -> NDArray[np.float32]
         return audio.samples
     plain = (wanted / float(energy.sum())) ** 0.5
     sizes = np.abs(audio.samples)
-    if sizes.max() * plain <= _CEILING * _NEAR:
+    if sizes.max() * plain * 10 ** (_HISS_DB / 20) <= _CEILING * _NEAR:
         return audio.samples * plain
-    hops = np.arange(0, len(sizes), hop)
-    gain, _ = _solve(np.maximum.reduceat(sizes, hops), energy / wanted, plain)
-    _raise_to_true_peaks(sizes, audio.samples, _CEILING * _NEAR / gain)
-    _, curve = _solve(np.maximum.reduceat(sizes, hops), energy / wanted, plain)
+    hops, margins = np.arange(0, len(sizes), hop), _hiss_margins(audio, hop)
+    gain, _ = _solve(np.maximum.reduceat(sizes, hops) * margins, energy / wanted, plain)
+    least = np.repeat(_CEILING * _NEAR / gain / margins, hop)[: len(sizes)]
+    _raise_to_true_peaks(sizes, audio.samples, least)
+    _, curve = _solve(np.maximum.reduceat(sizes, hops) * margins, energy / wanted, plain)
     gains = np.diff(curve, append=curve[-1:])[:, None] * np.linspace(0, 1, hop, False, dtype="f")
     gains += curve[:, None]
     return audio.samples * gains.ravel()[: len(audio.samples)]
+
+
+def _hiss_margins(audio: Audio, hop: int) -> NDArray[np.float32]:
+    """For each hop, a factor for its peak: 1 for a vowel, and more for a hiss."""
+    slopes = energies(np.diff(audio.samples, prepend=audio.samples[:1]), hop)
+    slope_of_hiss = (2 * np.pi * _HISS_HERTZ / audio.rate) ** 2
+    hiss = np.minimum(slopes / (energies(audio.samples, hop) * slope_of_hiss + 1e-20), 1)
+    return np.asarray(10 ** (hiss * _HISS_DB / 20), np.float32)
 
 
 def _solve(
@@ -60,7 +72,7 @@ def _solve(
 
 
 def _raise_to_true_peaks(
-    sizes: NDArray[np.float32], samples: NDArray[np.float32], least: float
+    sizes: NDArray[np.float32], samples: NDArray[np.float32], least: NDArray[np.float32]
 ) -> None:
     high = np.flatnonzero(sizes > least)
     around = sliding_window_view(np.pad(samples, _TAPS // 2), _TAPS + 1)
