@@ -14,6 +14,8 @@ import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -45,6 +47,7 @@ def make_job(folder, hours, chapters, rate):
     speech, random = read_audio(folder / "speech.wav", rate).samples, np.random.default_rng(0)
     paced = Planner(None, None).plan(as_book("Words.", "en"))
     job = scratch_job(paced, Target(folder / "a.m4b", "m4b", False), Casting(None, None), 0, False)
+    job = replace(job, settings=replace(job.settings, gaps=Gaps()))
     takes = {"Chirp.": chirp(rate)}
     for variant in range(VARIANTS):
         start = random.integers(len(speech) - TAKE_SECONDS * rate)
@@ -127,8 +130,10 @@ def main():
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         os.environ["ZBOOK_HOME"] = str(folder / "home")
-        takes = make_job(folder, asked.hours, asked.chapters, asked.rate)
-        command = [sys.executable, "-m", "zbook", "export", "--json", "--chapter-gap-ms", "2500"]
+        # Apart, because a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            takes = pool.submit(make_job, folder, asked.hours, asked.chapters, asked.rate).result()
+        command = [sys.executable, "-m", "zbook", "export", "--json"]
         output, seconds, megabytes = timed(*command, "-o", folder / f"book.{asked.format}")
         (result,) = json.loads(output)
         files = [path for path in result["files"] if path.endswith(asked.format)]

@@ -59,7 +59,7 @@ class Wishes:
     tags: TagChanges | None = None
 
     def __post_init__(self) -> None:
-        check_range("loudness", self.loudness, -30, -14)
+        check_range("loudness", self.loudness, -30, -16)
         check_range("speed", self.speed, 0.5, 2)
         check_range("bitrate", self.bitrate, 1, whole=True)
         for name, milliseconds in _known("gap", self.gaps, GapChanges).items():

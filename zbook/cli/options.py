@@ -79,7 +79,7 @@ output_options = _group(
     option("--bitrate", metavar="KBPS", callback=_kilobits, help="Such as 96 or 96k."),
     option("--preset", metavar="acx", help="Chapter files and credits, to ACX's audio figures."),
     option("--subtitles", metavar="vtt|srt", help="Write the text, timed, beside the audio."),
-    option("--loudness", type=float, metavar="LUFS", help="From -30 to -14.  [default: -18]"),
+    option("--loudness", type=float, metavar="LUFS", help="From -30 to -16.  [default: -18]"),
     option("--speed", type=float, metavar="X", help="The tempo, from 0.5 to 2. Pitch stays."),
     _gap("--gap-ms", "chunk_ms", "between chunks within a paragraph"),
     _gap("--paragraph-gap-ms", "paragraph_ms", "after a paragraph"),

@@ -13,6 +13,7 @@ from zbook.pipeline.stitch import Gaps, Passage, measure
 
 # An encoder pads each chapter to whole packets.
 _PADDING_SECONDS = 0.2
+_LOST_IN_ENCODING_DB = {"mp3": 0.4, "opus": 0.6}
 
 
 @dataclass(frozen=True)
@@ -55,4 +56,5 @@ class Edition:
         return acx.LONGEST_SECONDS if self.target.preset else longest_seconds(encoding)
 
     def recipe(self, passages: Sequence[Passage], encoding: Encoding) -> Recipe:
-        return Recipe(passages, self.gaps, self.mastering, encoding)
+        loudness = self.mastering.loudness + _LOST_IN_ENCODING_DB.get(encoding.format, 0)
+        return Recipe(passages, self.gaps, replace(self.mastering, loudness=loudness), encoding)
