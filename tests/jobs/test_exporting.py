@@ -138,3 +138,19 @@ def test_acx_in_a_render(engine, book):
     (result,) = render(book, preset="acx", speed=1.5)
     assert [str(report)[:4] for report in result.acx] == ["pass"] * 5
     assert [r.figures["head"] for r in result.acx] == pytest.approx([1] * 5, abs=0.1)
+
+
+def test_a_language_given_to_export_changes_only_the_tag(engine, write_book):
+    render(write_book("a", "Dr. Lee paid Mrs. Ray. She left."))
+    (result,) = zbook.export(output="out", preset="acx", subtitles="srt", tags={"language": "de"})
+    assert str(mutagen.File(result.files[0])["TLAN"]) in ("deu", "ger")
+    assert engine.attempts("a synthetic voice")
+    cues = "".join(path.read_text() for path in result.files if path.suffix == ".srt")
+    assert "\nDr. Lee paid Mrs. Ray.\n" in cues
+
+
+def test_none_leaves_a_tag_or_a_gap_as_it_is(engine, book):
+    (first,) = render(book, tags={"author": "Ann"})
+    (again,) = zbook.export(output="b.m4b", tags={"author": None}, gaps={"chapter_ms": None})
+    assert mutagen.File(again.output).tags["©ART"] == ["Ann"]
+    assert again.audio_seconds == first.audio_seconds

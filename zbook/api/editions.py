@@ -73,7 +73,7 @@ class Wishes:
             self._fit_acx()
 
     def change_gaps(self, gaps: Gaps) -> Gaps:
-        return replace(gaps, **(self.gaps or {}))
+        return replace(gaps, **_known("gap", self.gaps, GapChanges))
 
     def change_mastering(self, mastering: Mastering) -> Mastering:
         loudness = mastering.loudness if self.loudness is None else self.loudness
@@ -105,7 +105,7 @@ class Wishes:
             "--format": self.format and self.format.lower() != "mp3",
             f"a --bitrate under {acx.LEAST_KBPS}": self.bitrate and self.bitrate < acx.LEAST_KBPS,
             "--loudness": self.loudness is not None,
-            "--chapter-gap-ms": "chapter_ms" in (self.gaps or {}),
+            "--chapter-gap-ms": "chapter_ms" in _known("gap", self.gaps, GapChanges),
         }
         if named := [name for name, is_given in unfit.items() if is_given]:
             raise UsageError(f"--preset acx decides that itself. Leave out {' and '.join(named)}.")
@@ -117,7 +117,7 @@ def _known(what: str, changes: Any, kind: type) -> dict[str, Any]:
     if unknown := set(changes or ()) - set(kind.__annotations__):
         choices = ", ".join(kind.__annotations__)
         raise UsageError(f"There is no {what} {min(unknown)!r}. Choose from {choices}.")
-    return dict(changes or {})
+    return {name: value for name, value in dict(changes or {}).items() if value is not None}
 
 
 def _tag(name: str, value: Any) -> Any:

@@ -17,6 +17,7 @@ from zbook.jobs.queue import State
 from zbook.jobs.results import Result, Spoken
 from zbook.jobs.run import speak_jobs
 from zbook.jobs.workspace import Workspace, open_workspace
+from zbook.pipeline.book import Metadata
 
 
 def export(
@@ -47,27 +48,37 @@ def export(
         job_id = named_or_latest(workspace, job)
         with nullcontext() if partial else lock_job(job_id), closing(open_cache()) as cache:
             saved = load_job(workspace, job_id)
-            changed = _as_wished(saved, wishes)
+            metadata = wishes.change_tags(saved.metadata)
+            changed = _as_wished(saved, wishes, metadata)
             if not partial:
                 _require_spoken(workspace, saved)
             spoken = _speak_credits(workspace, changed, force, progress) if preset else Spoken()
             result = publish(
-                workspace, changed, spoken, cache, force=force, partial=partial, progress=progress
+                workspace,
+                changed,
+                spoken,
+                cache,
+                force=force,
+                partial=partial,
+                progress=progress,
+                tags=metadata,
             )
             if not partial:
                 workspace.queue.update(saved, finished=True)
             return [result]
 
 
-def _as_wished(job: Job, wishes: Wishes) -> Job:
-    metadata = wishes.change_tags(job.metadata)
+def _as_wished(job: Job, wishes: Wishes, metadata: Metadata) -> Job:
+    """The job keeps the language that it was spoken in, since checks and word times go by it."""
     settings = replace(
         job.settings,
         target=wishes.target(metadata),
         gaps=wishes.change_gaps(job.settings.gaps),
         mastering=wishes.change_mastering(job.settings.mastering),
     )
-    return replace(job, metadata=metadata, settings=settings)
+    return replace(
+        job, metadata=replace(metadata, language=job.metadata.language), settings=settings
+    )
 
 
 def _require_spoken(workspace: Workspace, job: Job) -> None:

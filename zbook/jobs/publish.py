@@ -17,6 +17,7 @@ from zbook.jobs.results import Result, Spoken
 from zbook.jobs.timing import align_untimed
 from zbook.jobs.workspace import Workspace
 from zbook.machine import usable_cores
+from zbook.pipeline.book import Metadata
 from zbook.pipeline.export import (
     AudioChapter,
     ChapterCache,
@@ -55,6 +56,7 @@ def publish(
     force: bool,
     partial: bool = False,
     progress: OnProgress | None = None,
+    tags: Metadata | None = None,
 ) -> Result:
     """With `partial`, only the chapters that are spoken. Another process may be at the others."""
     settings, outputs = job.settings, Outputs(workspace.connection, job.id, force=force)
@@ -62,9 +64,12 @@ def publish(
     chunks, notes = _finished_chapters(chunks) if partial else (chunks, [])
     if settings.target.subtitles:
         _align(workspace, job, chunks, progress)
-    tagged = replace(job.metadata, narrator=job.metadata.narrator or job.voice.name)
+    tags = tags or job.metadata
+    tagged = replace(tags, narrator=tags.narrator or job.voice.name)
     chapters = audio_chapters(workspace, job, chunks)
     layout = lay_out(settings.edition, tagged, chapters, whole_book=settings.whole_book)
+    # Subtitles follow the language of the speech, whatever the tags say.
+    layout = replace(layout, language=job.metadata.language)
     outputs.reserve(layout.paths)
     log.info("Writing %s", layout.output)
 
