@@ -154,3 +154,13 @@ def test_none_leaves_a_tag_or_a_gap_as_it_is(engine, book):
     (again,) = zbook.export(output="b.m4b", tags={"author": None}, gaps={"chapter_ms": None})
     assert mutagen.File(again.output).tags["©ART"] == ["Ann"]
     assert again.audio_seconds == first.audio_seconds
+
+
+def test_the_closing_credits_of_a_selection_sort_after_the_other_chapters(engine, book):
+    (result,) = render(book, output="out", preset="acx", chapters="1")
+    assert names(result.files) == [
+        "000 Opening credits.mp3",
+        "001 Chapter 1.mp3",
+        "999 Closing credits.mp3",
+        "tale (chapters 1-1).m3u8",
+    ]

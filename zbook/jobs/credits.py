@@ -6,12 +6,16 @@ from zbook.pipeline.book import Break, Chunk, Paragraph, PlannedChapter
 from zbook.pipeline.export import acx
 from zbook.pipeline.spoken.speller import spoken_form
 
+# The number after a selection is another chapter's, which may share the folder.
+_AFTER_ANY_SELECTION = 999
+
 
 def with_credits(job: Job, chapters: list[tuple[int, str]]) -> list[tuple[int, str]]:
     """The numbers and titles of what is exported."""
     if not job.settings.target.preset:
         return chapters
-    return [(0, "Opening credits"), *chapters, (chapters[-1][0] + 1, "Closing credits")]
+    closing = max(chapters[-1][0] + 1, 0 if job.settings.whole_book else _AFTER_ANY_SELECTION)
+    return [(0, "Opening credits"), *chapters, (closing, "Closing credits")]
 
 
 def queue_credits(queue: Queue, job: Job) -> None:

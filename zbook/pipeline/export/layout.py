@@ -89,7 +89,8 @@ def lay_out(
             f"Written as {len(files)} volumes, as players stop {longest / 3600:.0f} hours into "
             f"one {target.format} file."
         )
-    selection = [] if whole_book else [chapter.number for chapter in chapters]
+    without_credits = chapters[1:-1] if target.preset else chapters
+    selection = [] if whole_book else [chapter.number for chapter in without_credits]
     playlist = playlist_path(files[0].path.parent, metadata.title, selection)
     return Layout(edition, encoding, metadata.language, files, playlist, notes)
 
