@@ -9,6 +9,7 @@ with a chirp, which is looked for in the decoded book. Needs ffmpeg and ffprobe.
 
 import argparse
 import json
+import math
 import os
 import re
 import subprocess
@@ -53,7 +54,7 @@ def make_job(folder, hours, chapters, rate):
         start = random.integers(len(speech) - TAKE_SECONDS * rate)
         sound = trim(Audio(speech[start : start + TAKE_SECONDS * rate], rate)).samples
         takes[f"Take {variant}."] = sound * 10 ** (-12 * (variant % 4) / 3 / 20)
-    each = round(hours * 3600 / chapters / (TAKE_SECONDS + 0.3))
+    each = math.ceil(hours * 3600 / chapters / (TAKE_SECONDS + 0.3))
     plan = []
     for number in range(1, chapters + 1):
         # Some chapters are all loud, some all quiet, and the others mixed.

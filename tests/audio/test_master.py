@@ -149,6 +149,12 @@ def test_speed_keeps_the_pitch_and_does_not_drift(passage, tone, sounds, speed):
     assert spectrum.argmax() / 4 == pytest.approx(440, abs=3)
 
 
+def test_headroom_lowers_the_peaks_and_keeps_the_level(uneven):
+    usual, lower = mastered(uneven), mastered(uneven, headroom_db=1.5)
+    assert np.abs(lower).max() <= 10 ** (-5.9 / 20) < np.abs(usual).max()
+    assert decibels(lower) == pytest.approx(decibels(usual), abs=0.3)
+
+
 def test_by_rms_counts_the_pauses_and_fills_them_with_room_tone(uneven):
     samples = mastered(uneven, Gaps(head_ms=1000), loudness=-20, by_rms=True)
     assert decibels(samples) == pytest.approx(-20, abs=0.1)

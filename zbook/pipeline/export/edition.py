@@ -14,6 +14,7 @@ from zbook.pipeline.stitch import Gaps, Passage, measure
 # An encoder pads each chapter to whole packets.
 _PADDING_SECONDS = 0.2
 _LOST_IN_ENCODING_DB = {"mp3": 0.4, "opus": 0.6}
+_COARSE_HEADROOM_DB = 1.5
 
 
 @dataclass(frozen=True)
@@ -57,4 +58,7 @@ class Edition:
 
     def recipe(self, passages: Sequence[Passage], encoding: Encoding) -> Recipe:
         loudness = self.mastering.loudness + _LOST_IN_ENCODING_DB.get(encoding.format, 0)
-        return Recipe(passages, self.gaps, replace(self.mastering, loudness=loudness), encoding)
+        is_coarse = encoding.bit_rate < choose_encoding(encoding.format, encoding.rate, 0).bit_rate
+        headroom = _COARSE_HEADROOM_DB if is_coarse else 0
+        mastering = replace(self.mastering, loudness=loudness, headroom_db=headroom)
+        return Recipe(passages, self.gaps, mastering, encoding)

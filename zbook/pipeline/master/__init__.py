@@ -21,6 +21,8 @@ class Mastering:
     """Of speech and pauses alike, from 0.5 to 2. The pitch stays."""
     by_rms: bool = False
     """As ACX asks: `loudness` is the whole chapter's RMS in dBFS, and pauses hold room tone."""
+    headroom_db: float = 0
+    """Lowers the limit on peaks, for an encoder that raises them more than usual."""
 
 
 def master(

@@ -47,7 +47,11 @@ def _finished(audio: Audio, power: float, mastering: Mastering, rate: int) -> ND
     audio = resample(audio, rate)
     if mastering.speed != 1:
         audio = fade_edges(change_tempo(audio, mastering.speed))
-    return bring_to(power, audio, audio if mastering.by_rms else k_weighted(audio))
+    weighted, lift = (
+        audio if mastering.by_rms else k_weighted(audio),
+        10 ** (mastering.headroom_db / 20),
+    )
+    return bring_to(power * lift**2, audio, weighted) / lift
 
 
 def _with_room_tone(blocks: Iterator[NDArray[np.float32]]) -> Iterator[NDArray[np.float32]]:
