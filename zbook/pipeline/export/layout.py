@@ -86,7 +86,7 @@ def lay_out(
         volumes = [parts[group] for group in groups]
         files = _volume_files(volume_folder(target), target.format, tags, volumes)
         notes.append(
-            f"Written as {len(files)} volumes, as players stop {longest / 3600:.0f} hours into "
+            f"Written as {len(files)} volumes, as players stop {longest / 3600:.1f} hours into "
             f"one {target.format} file."
         )
     without_credits = chapters[1:-1] if target.preset else chapters
