@@ -22,7 +22,9 @@ DATA = Path(__file__).parents[1] / "tests" / "data"
 
 
 def main(steps=100_000):
-    engine = open_engine(EngineOptions(model_dir=str(DATA / "tiny-int4"), batch=2, exact=True))
+    engine = open_engine(
+        "zonos2", EngineOptions(model_dir=str(DATA / "tiny-int4"), batch=2, exact=True)
+    )
     mx.enable_compile()
     voice, seeds = read_voice(DATA / "golden" / "alice.zonos"), count()
 

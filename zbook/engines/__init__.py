@@ -4,9 +4,11 @@ from importlib import import_module
 
 from zbook.engines.interface import Engine
 from zbook.engines.options import EngineOptions
-
-_MODULES = {"piper": "zbook.engines.piper", "zonos2": "zbook.engines.zonos2.engine"}
+from zbook.engines.specs import SPECS
+from zbook.errors import needing_extra
 
 
 def open_engine(name: str, options: EngineOptions) -> Engine:
-    return import_module(_MODULES[name]).open_engine(options)
+    spec = SPECS[name]
+    with needing_extra(spec.extra, f"The engine {name}"):
+        return import_module(spec.module).open_engine(name, options)

@@ -1,7 +1,7 @@
 """Settings of the engines, as plain values that a job can store."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from zbook.errors import UsageError
 
@@ -59,6 +59,12 @@ class EngineOptions:
     max_new_tokens: int | None = None
     """None derives the step limit from each request's expected length."""
     exact: bool = False
+    # The repr is part of the address of every ZONOS2 take, so later fields stay out of it.
+    server: str | None = field(default=None, repr=False)
+    """The base address of a speech server."""
+    server_model: str | None = field(default=None, repr=False)
+    server_fields: str | None = field(default=None, repr=False)
+    """A JSON object, whose fields are added to each request."""
 
     def __post_init__(self) -> None:
         if self.quant is not None and self.quant not in TIERS:

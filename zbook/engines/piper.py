@@ -27,7 +27,7 @@ _REVISION = 1
 _SENTENCE_PAUSE_SECONDS = 0.25
 
 
-def open_engine(options: EngineOptions) -> Engine:
+def open_engine(name: str, options: EngineOptions) -> Engine:
     return PiperEngine()
 
 

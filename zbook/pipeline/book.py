@@ -36,6 +36,10 @@ class Paragraph:
     text: str
     is_heading: bool = False
     ends_scene: bool = False
+    voice: str | None = None
+    """As a user names it. None is the narrator."""
+    pause_ms: int | None = None
+    """The silence after it, in place of the usual gap."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,8 @@ class Chunk:
     spoken: str
     seconds: float
     break_after: Break
+    voice: str | None = None
+    pause_ms: int | None = None
 
 
 @dataclass(frozen=True)

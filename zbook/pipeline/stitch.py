@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -66,6 +66,11 @@ class Passage:
     """As written."""
     marks_are_heard: bool = False
     """The marks are Whisper's word starts, which are rough, and not the engine's own."""
+    pause_ms: int | None = None
+    """The silence after it, in place of the gap for its break."""
+
+    def gap_ms(self, gaps: Gaps) -> int:
+        return gaps.after(self.break_after) if self.pause_ms is None else self.pause_ms
 
 
 @dataclass(frozen=True)
@@ -113,17 +118,32 @@ class Piece:
         return self.start + self.audio.seconds
 
 
-def stitch(passages: Sequence[Passage], gaps: Gaps, rate: int) -> Iterator[NDArray[np.float32]]:
-    """One chapter, in blocks no longer than a take."""
+def stitch(
+    passages: Sequence[Passage],
+    gaps: Gaps,
+    rate: int,
+    speed: float = 1,
+    finish: Callable[[Audio], NDArray[np.float32]] = lambda audio: audio.samples,
+) -> Iterator[NDArray[np.float32]]:
+    """One chapter, in blocks no longer than a take.
+
+    `finish` gets each piece in turn, at `rate`, and must bring it to `speed`.
+    """
+
+    def sample_at(seconds: float) -> int:
+        # Each place is reckoned from the chapter's start, so rounding cannot add up.
+        return round(seconds / speed * rate)
+
     written, end = 0, gaps.lead_in_ms / 1000
-    for pieces in lay_out(passages, gaps):
-        for piece in pieces:
-            pause = max(round(piece.start * rate) - written, 0)
-            samples = resample(piece.audio, rate).samples
-            yield from silence(pause, rate)
-            yield samples
-            written, end = written + pause + len(samples), piece.end
-    yield from silence(round((end + gaps.lead_out_ms / 1000) * rate) - written, rate)
+    for piece in chain.from_iterable(lay_out(passages, gaps)):
+        pause = max(sample_at(piece.start) - written, 0)
+        samples = finish(resample(piece.audio, rate))
+        yield from silence(pause, rate)
+        yield samples
+        written, end = written + pause + len(samples), piece.end
+    last_pause = passages[-1].pause_ms if passages else None
+    end += (gaps.lead_out_ms if last_pause is None else last_pause) / 1000
+    yield from silence(sample_at(end) - written, rate)
 
 
 def lay_out(passages: Iterable[Passage], gaps: Gaps) -> Iterator[list[Piece]]:
@@ -132,7 +152,7 @@ def lay_out(passages: Iterable[Passage], gaps: Gaps) -> Iterator[list[Piece]]:
     for passage in passages:
         pieces = _pieces(passage, now, gaps.paragraph_ms / 1000)
         yield pieces
-        now = pieces[-1].end + gaps.after(passage.break_after) / 1000
+        now = pieces[-1].end + passage.gap_ms(gaps) / 1000
 
 
 def timeline(passages: Iterable[Passage], gaps: Gaps) -> Iterator[Placed]:
@@ -166,7 +186,7 @@ def measure(passages: Sequence[Passage], gaps: Gaps) -> tuple[int, float]:
             rate = max(rate, take.samplerate)
             seconds += take.frames / take.samplerate
         inner = passage.spoken.count(PARAGRAPH_BREAK) * gaps.paragraph_ms
-        seconds += (inner + gaps.after(passage.break_after)) / 1000
+        seconds += (inner + passage.gap_ms(gaps)) / 1000
     return rate, seconds
 
 

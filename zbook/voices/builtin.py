@@ -24,6 +24,8 @@ _VOICES = {
     "sv": "sv_SE-nst-medium",
 }
 
+BUILTIN_NAMES = tuple(dict.fromkeys(_VOICES.values()))
+
 
 def builtin_voice(language: str) -> Voice:
     name = _VOICES.get(language.strip().lower().replace("_", "-").partition("-")[0])
@@ -33,4 +35,4 @@ def builtin_voice(language: str) -> Voice:
             "a .zonos file or piper:NAME (see huggingface.co/rhasspy/piper-voices), "
             "or --language if the book is in another language."
         )
-    return Voice("piper", name)
+    return Voice("piper", name, language=language)

@@ -8,4 +8,6 @@ class Voice:
     engine: str
     name: str
     profile: bytes = field(default=b"", repr=False)
-    """The content of a `.zonos` file. Empty for a voice that its engine knows by name."""
+    """Such as a `.zonos` file or a clip. Empty for a voice that its engine knows by name."""
+    language: str = "en"
+    """That it is to speak."""

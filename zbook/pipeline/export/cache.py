@@ -47,7 +47,7 @@ class Recipe:
     def file_name(self) -> str:
         # A lost take is spoken again under its old name, and may not sound the same.
         takes = [
-            (p.take.name, _stamp(p.take), p.spoken, repr(p.marks), p.break_after)
+            (p.take.name, _stamp(p.take), p.spoken, repr(p.marks), p.gap_ms(self.gaps))
             for p in self.passages
         ]
         sound = [astuple(self.gaps), astuple(self.mastering), astuple(self.encoding)]

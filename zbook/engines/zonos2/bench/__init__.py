@@ -60,7 +60,7 @@ def run_bench(options: EngineOptions, synthetic: bool) -> dict[str, Any]:
             raise UsageError("Give --synthetic or --model-dir, not both.")
         folder = synthetic_checkpoint(str(settle_tier(options).quant))
         options = replace(options, model_dir=str(folder))
-    engine = open_engine(replace(options, max_new_tokens=None))
+    engine = open_engine("zonos2", replace(options, max_new_tokens=None))
     checkpoint = engine.checkpoint
     log.info("Timing %s.", engine.description)
     machine = Machine()

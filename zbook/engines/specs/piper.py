@@ -1,0 +1,12 @@
+from zbook.engines.specs.spec import Spec
+from zbook.voices.builtin import BUILTIN_NAMES
+from zbook.voices.pace import pace_language
+
+SPECS = {
+    "piper": Spec(
+        "zbook.engines.piper",
+        rate=None,
+        languages=lambda voice: (pace_language(voice.name),),
+        voices=BUILTIN_NAMES,
+    )
+}

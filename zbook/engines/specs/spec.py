@@ -1,0 +1,32 @@
+"""What an engine declares about itself."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from zbook.voices.voice import Voice
+
+
+def _any_language(voice: Voice) -> None:
+    return None
+
+
+@dataclass(frozen=True)
+class Spec:
+    module: str
+    """The module that has `open_engine(name, options)`. It may be slow to import."""
+    rate: int | None
+    """Of its takes. None if the voice or the server decides."""
+    languages: Callable[[Voice], tuple[str, ...] | None] = _any_language
+    """As `pace_language` names them. None if there is no telling."""
+    max_seconds: float = math.inf
+    max_chars: float = math.inf
+    """With `max_seconds`, the most spoken text for one request."""
+    options: tuple[str, ...] = ()
+    """The fields of EngineOptions that it heeds."""
+    voices: tuple[str, ...] = ()
+    """Names that are known without the model."""
+    voice: Callable[[str, str], Voice] | None = Voice
+    """From the two halves of `engine:name`. None if its voices are not named that way."""
+    extra: str | None = None
+    """The optional extra that it needs."""
