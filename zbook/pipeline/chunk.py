@@ -1,8 +1,8 @@
-"""Pack a chapter's paragraphs into chunks that an engine can speak in one go."""
+"""Pack a passage into chunks that an engine can speak in one go."""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -10,7 +10,8 @@ from itertools import accumulate, pairwise
 
 import regex
 
-from zbook.pipeline.book import PARAGRAPH_BREAK, Break, Chunk, Paragraph
+from zbook.pipeline.book import PARAGRAPH_BREAK, Break, Chunk
+from zbook.pipeline.passages import Part, Passage
 from zbook.pipeline.sentences import follows_title, has_words, sentence_starts
 from zbook.pipeline.spoken.reading import SpokenText
 
@@ -77,7 +78,6 @@ class Chunker:
     language: str
     chars_per_second: float
     max_seconds: float
-    spoken_form: Callable[[Paragraph], SpokenText]
     earlier: frozenset[str] = frozenset()
     """The spoken text of chunks that have takes. They are kept wherever the text still has them."""
 
@@ -93,22 +93,20 @@ class Chunker:
     def _limit(self) -> float:
         return self.chars_per_second * self.max_seconds
 
-    def chunks(self, paragraphs: list[Paragraph]) -> list[Chunk]:
-        """The chunks of one chapter, whose paragraphs each hold a letter or digit."""
-        chunks = []
-        for passage, break_after in _passages(paragraphs):
-            pieces = [piece for paragraph in passage for piece in self._pieces(paragraph)]
-            chunks += [self._join(pieces[a:b]) for a, b in pairwise(self._best_cuts(pieces))]
-            chunks[-1] = replace(chunks[-1], break_after=break_after)
-        return chunks
+    def chunks(self, passage: Passage) -> list[Chunk]:
+        pieces = [piece for part in passage.parts for piece in self._pieces(part)]
+        cuts = pairwise(self._best_cuts(pieces))
+        *inner, last = (self._join(pieces[a:b], passage.voice) for a, b in cuts)
+        return [*inner, replace(last, break_after=passage.break_after, pause_ms=passage.pause_ms)]
 
-    def _pieces(self, paragraph: Paragraph) -> list[_Piece]:
-        """The whole paragraph is spelled out first, so no cut can change how a word is read."""
-        form = self.spoken_form(paragraph)
-        if len(form.spoken) <= self._limit * _WHOLE_PARAGRAPH_SHARE:
-            pieces = [_Piece(form.written, form.spoken, "", _Cut.PARAGRAPH)]
+    def _pieces(self, part: Part) -> list[_Piece]:
+        """The whole paragraph is spelled out already, so no cut can change how a word is read."""
+        form, begin, stop, _ = part
+        if stop - begin <= self._limit * _WHOLE_PARAGRAPH_SHARE:
+            spoken = form.spoken[begin:stop].rstrip()
+            pieces = [_Piece(_written(form, begin, stop), spoken, "", _Cut.PARAGRAPH)]
         else:
-            pieces = list(self._divide(form, 0, len(form.spoken), _Cut.SENTENCE, _Cut.PARAGRAPH))
+            pieces = list(self._divide(form, begin, stop, _Cut.SENTENCE, _Cut.PARAGRAPH))
         last = pieces.pop()
         return [
             *pieces,
@@ -127,8 +125,7 @@ class Chunker:
                     yield from self._divide(form, start, end, _Cut(cut + 1), ends_at)
                     continue
                 spoken = self._without_excess_symbols(spoken)
-            text = form.written[form.written_offset(start) : form.written_offset(end)]
-            yield _Piece(text, spoken, gap, ends_at)
+            yield _Piece(_written(form, start, end), spoken, gap, ends_at)
 
     def _starts(self, form: SpokenText, begin: int, stop: int, cut: _Cut) -> list[int]:
         """Where to cut the spoken text, `begin` first, so that every part has a letter or digit."""
@@ -146,8 +143,9 @@ class Chunker:
 
     def _boundaries(self, form: SpokenText, begin: int, stop: int, cut: _Cut) -> list[int]:
         if cut is _Cut.SENTENCE:
-            offsets = map(form.spoken_offset, sentence_starts(form.written, self.language))
-            return [at for at in offsets if at]
+            first = form.written_offset(begin)
+            starts = sentence_starts(_written(form, begin, stop), self.language)
+            return [at for start in starts[1:] if (at := form.spoken_offset(first + start))]
         ends = [match.end() for match in _CUT_PATTERNS[cut].finditer(form.spoken, begin, stop)]
         if cut in (_Cut.GRAPHEME, _Cut.BOUND_GRAPHEME):
             return [at for at in ends if has_words(form.spoken, at, at + 1)]
@@ -200,22 +198,17 @@ class Chunker:
             if length <= stop and self._fits(length) and text[stop - length : stop] in self.earlier:
                 yield length
 
-    def _join(self, pieces: list[_Piece]) -> Chunk:
+    def _join(self, pieces: list[_Piece], voice: str | None) -> Chunk:
         *inner, last = pieces
         text = "".join(piece.text for piece in pieces).strip()
         spoken = "".join(piece.spoken + piece.gap for piece in inner) + last.spoken
         break_after = Break.PARAGRAPH if last.cut is _Cut.PARAGRAPH else Break.CHUNK
-        return Chunk(text, spoken, len(spoken) / self.chars_per_second, break_after)
+        return Chunk(text, spoken, len(spoken) / self.chars_per_second, break_after, voice)
 
 
-def _passages(paragraphs: list[Paragraph]) -> Iterator[tuple[list[Paragraph], Break]]:
-    """The runs of paragraphs that no chunk may cross, each with the break that follows it."""
-    start = 0
-    for end, (paragraph, following) in enumerate(pairwise(paragraphs), 1):
-        if paragraph.is_heading or paragraph.ends_scene or following.is_heading:
-            yield paragraphs[start:end], Break.HEADING if paragraph.is_heading else Break.SCENE
-            start = end
-    yield paragraphs[start:], Break.CHAPTER
+def _written(form: SpokenText, begin: int, stop: int) -> str:
+    end = form.written_offset(stop) if stop < len(form.spoken) else None
+    return form.written[form.written_offset(begin) : end]
 
 
 def _thinned(starts: list[int], stop: int, size: float) -> list[int]:

@@ -2,12 +2,15 @@
 
 import math
 import re
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 from zbook.errors import UsageError
-from zbook.pipeline.book import Book, Plan, PlannedChapter
+from zbook.pipeline.book import Book, Chunk, Paragraph, Plan, PlannedChapter
 from zbook.pipeline.chunk import Chunker
+from zbook.pipeline.dialogue import speech_spans
 from zbook.pipeline.lexicon import Lexicon
+from zbook.pipeline.passages import passages
 from zbook.pipeline.spoken.speller import spoken_form
 
 _SHORTEST_LIMIT_CHARS = 10
@@ -22,18 +25,35 @@ def plan_book(
     chapters: str | None = None,
     lexicon: Lexicon | None = None,
     earlier: frozenset[str] = frozenset(),
+    dialogue_voice: str | None = None,
+    longest: Callable[[str | None], float] = lambda voice: math.inf,
 ) -> Plan:
     """`chapters` selects by number, as in "1-3,7". They keep the book's order.
 
     `earlier` holds the spoken text of an earlier plan's chunks, whose boundaries stay.
+    `longest` gives the most seconds that a voice's engine takes at once. None is the narrator.
     """
     _check_limit(chars_per_second, max_seconds)
     selected = _selected(chapters, len(book.chapters))
     language = book.metadata.language
     say = partial(spoken_form, language=language, lexicon=lexicon)
-    chunker = Chunker(language, chars_per_second, max_seconds, say, earlier)
+
+    @cache
+    def chunker(voice: str | None) -> Chunker:
+        seconds = min(max_seconds, longest(voice))
+        _check_limit(chars_per_second, seconds)
+        return Chunker(language, chars_per_second, seconds, earlier)
+
+    def chunks(paragraphs: list[Paragraph]) -> list[Chunk]:
+        speech = speech_spans(paragraphs, language) if dialogue_voice else ([] for _ in paragraphs)
+        return [
+            chunk
+            for passage in passages(paragraphs, say, speech, dialogue_voice)
+            for chunk in chunker(passage.voice).chunks(passage)
+        ]
+
     planned = [
-        PlannedChapter(number, chapter.title, chunker.chunks(chapter.paragraphs))
+        PlannedChapter(number, chapter.title, chunks(chapter.paragraphs))
         for number, chapter in enumerate(book.chapters, 1)
         if number in selected
     ]
