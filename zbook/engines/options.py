@@ -1,7 +1,10 @@
 """Settings of the engines, as plain values that a job can store."""
 
+import json
 import math
+import re
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from zbook.errors import UsageError
 
@@ -20,6 +23,40 @@ def check_range(
     kind = "a whole number" if whole else "a number"
     span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
     raise UsageError(f"--{name.replace('_', '-')} must be {kind} {span}, not {value!r}.")
+
+
+def _base_address(text: str) -> str:
+    """One spelling for each server. No message repeats the text, which may hold a secret."""
+    text = text.strip()
+    if re.search("[@?#]", text):
+        raise UsageError(
+            "--server must have no user name, password or query, since jobs store it. "
+            "Put a key in ZBOOK_SERVER_KEY."
+        )
+    try:
+        url = urlsplit(text if "://" in text else f"http://{text}")
+        (url.hostname or "").encode("idna")
+        is_valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid or " " in text or not text.isprintable():
+        raise UsageError("--server must be an address such as http://localhost:8880.")
+    path = url.path.rstrip("/").removesuffix("/tts/generate").removesuffix("/audio/speech")
+    return f"{url.scheme}://{url.netloc.lower()}{path.removesuffix('/v1')}"
+
+
+def _json_fields(text: str) -> str | None:
+    """One spelling for each object, so that spacing and order do not make a new job."""
+    try:
+        fields = json.loads(text)
+        spelling = json.dumps(fields, sort_keys=True, allow_nan=False)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise UsageError("""--server-fields must be a JSON object, such as '{"speed": 1.1}'.""")
+    if fields.keys() & {"input", "text"}:
+        raise UsageError("--server-fields cannot set input or text, which carry the book's words.")
+    return spelling if fields else None
 
 
 @dataclass(frozen=True)
@@ -72,3 +109,11 @@ class EngineOptions:
         check_range("batch", self.batch, 1, 1024, whole=True)
         check_range("speaking_rate", self.speaking_rate, 0, 7, whole=True)
         check_range("max_new_tokens", self.max_new_tokens, 1, whole=True)
+        if self.server is not None:
+            object.__setattr__(self, "server", _base_address(self.server))
+        if self.server_fields is not None:
+            object.__setattr__(self, "server_fields", _json_fields(self.server_fields))
+        if self.server_model is not None and not self.server_model.strip():
+            raise UsageError("--server-model must be the server's name for a model.")
+        if self.server is None and (self.server_model or self.server_fields):
+            raise UsageError("--server-model and --server-fields need --server.")

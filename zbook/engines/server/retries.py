@@ -1,0 +1,101 @@
+"""When to ask again, when to give up on a chunk, and when to give up on the server."""
+
+import logging
+import math
+import random
+import textwrap
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from threading import Event, Lock
+
+from zbook.audio import Audio
+from zbook.engines.interface import Request
+from zbook.engines.server.failures import Busy, Failure, Unreachable
+from zbook.errors import ZbookError
+
+log = logging.getLogger(__name__)
+
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.25, 4.0
+PATIENCE_SECONDS = 30.0
+TRIES = 6
+# A server that fails half the time at random has such a streak once in 16 million requests.
+_HOPELESS_STREAK = 24
+_LONGEST_RETRY_AFTER_SECONDS = 600
+
+
+class Retrier:
+    """Shared by the requests in flight, since any one success shows that the server works."""
+
+    def __init__(self, post: Callable[[Request], Audio], address: str) -> None:
+        self._post, self._address = post, address
+        self._lock, self._closed = Lock(), Event()
+        self._in_flight = self._streak = 0
+        self._streak_start = 0.0
+        self._shortest_spoken: Request | None = None
+        self._reported: set[type[Failure]] = set()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def audio(self, request: Request) -> Audio | None:
+        """None if the server fails on this text while it speaks another."""
+        if audio := self._insist(request, TRIES):
+            return audio
+        # An outage must not use up the chunk's attempts, so the server has to prove itself first.
+        probe = self._shortest_spoken or replace(request, text="Hello.", seconds=1.0)
+        self._insist(probe, math.inf)
+        return None
+
+    def _insist(self, request: Request, tries: float) -> Audio | None:
+        backoff = FIRST_WAIT_SECONDS
+        while tries > 0 and not self._closed.is_set():
+            try:
+                return self._send(request)
+            except Failure as failure:
+                self._count(failure)
+                tries -= 0 if isinstance(failure, Busy | Unreachable) else failure.weight
+                if tries <= 0 and not self._closed.is_set():
+                    words = textwrap.shorten(request.text, 50, placeholder="…")
+                    log.warning("The server keeps failing on “%s” (%s).", words, failure)
+                self._closed.wait(max(failure.retry_after, backoff * random.uniform(0.75, 1)))
+                backoff = min(2 * backoff, LONGEST_WAIT_SECONDS)
+        return None
+
+    def _send(self, request: Request) -> Audio:
+        with self._lock:
+            self._in_flight += 1
+        try:
+            audio = self._post(request)
+        finally:
+            with self._lock:
+                self._in_flight -= 1
+        with self._lock:
+            self._streak = 0
+            known = self._shortest_spoken or request
+            self._shortest_spoken = min(known, request, key=lambda each: len(each.text))
+        return audio
+
+    def _count(self, failure: Failure) -> None:
+        """Raises once the server has failed both often and long enough."""
+        if failure.retry_after > _LONGEST_RETRY_AFTER_SECONDS:
+            raise self._stop(f"asks for a wait of {failure.retry_after / 60:.0f} minutes", failure)
+        with self._lock:
+            if self._closed.is_set() or (isinstance(failure, Busy) and self._in_flight):
+                return  # It is busy with our other requests.
+            if not self._streak:
+                self._streak_start = time.monotonic()
+            self._streak += failure.weight
+            waited = time.monotonic() - self._streak_start
+            if self._streak >= _HOPELESS_STREAK and waited >= PATIENCE_SECONDS:
+                is_gone = isinstance(failure, Unreachable)
+                raise self._stop("cannot be reached" if is_gone else "fails every request", failure)
+            if type(failure) not in self._reported:
+                self._reported.add(type(failure))
+                log.info("A request to %s failed (%s). Trying again.", self._address, failure)
+
+    def _stop(self, what: str, failure: Failure) -> ZbookError:
+        return ZbookError(
+            f"The server at {self._address} {what} ({failure}). "
+            "Check the server, its address and the voice, then try again."
+        )
