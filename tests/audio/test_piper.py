@@ -5,8 +5,9 @@ from zbook.audio import resample
 from zbook.engines import open_engine, piper_model
 from zbook.engines.interface import Request, Take
 from zbook.engines.options import EngineOptions
+from zbook.engines.phonemes import breaths
 from zbook.engines.piper import fetch_voice
-from zbook.engines.piper_model import PiperModel, _breaths
+from zbook.engines.piper_model import PiperModel
 from zbook.errors import ZbookError
 from zbook.pipeline.listen.convert import whisper_folder
 from zbook.voices.builtin import builtin_voice
@@ -80,7 +81,7 @@ def test_nothing_to_say_gives_an_empty_take(engine):
 
 @pytest.mark.parametrize("unit", ["abc ", "abc def, ", "a"])
 def test_an_endless_sentence_is_cut_and_loses_nothing(unit):
-    parts = list(_breaths(list(unit * 999)))
+    parts = list(breaths(list(unit * 999)))
     assert "".join(map("".join, parts)) == unit * 999
     assert all(40 < len(part) <= 401 for part in parts)
 

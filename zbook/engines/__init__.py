@@ -1,11 +1,15 @@
 """Speech engines, behind one interface. Each is imported only when it is opened."""
 
+import os
 from importlib import import_module
 
 from zbook.engines.interface import Engine
 from zbook.engines.options import EngineOptions
 from zbook.engines.specs import SPECS
 from zbook.errors import needing_extra
+
+# onnxruntime reads this as it loads, which any engine's imports may cause.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def open_engine(name: str, options: EngineOptions) -> Engine:

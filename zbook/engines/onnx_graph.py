@@ -1,11 +1,21 @@
-"""Rewrites of a Piper voice's graph, which make it repeatable and faster."""
+"""Running a voice's ONNX graph, and rewrites that make it repeatable and faster."""
 
 import onnx
 from onnx.helper import make_node as make
+from onnxruntime import InferenceSession, SessionOptions
 
 _CONVOLUTIONS = ("Conv", "ConvTranspose")
 _ELEMENTWISE = ("Add", "LeakyRelu", "Tanh")
 _AXIS = "plane/axis"
+
+
+def one_core_session(model: onnx.ModelProto) -> InferenceSession:
+    options = SessionOptions()
+    # Sentences side by side use the cores better than threads within a sentence do.
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False
+    options.log_severity_level = 3
+    return InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
 
 def take_noise_as_input(graph: onnx.GraphProto) -> list[str]:
