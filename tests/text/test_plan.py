@@ -135,3 +135,32 @@ def test_a_useless_limit_is_refused(seconds):
 def test_pace_follows_the_primary_language():
     assert chars_per_second("ZH_tw") == chars_per_second("zh") < chars_per_second("en-GB") / 2
     assert 10 < chars_per_second("tlh") < 20
+
+
+def test_no_chunk_crosses_a_change_of_voice_or_a_pause():
+    planned = chunks(
+        "A.",
+        Paragraph("B.", pause_ms=0),
+        "C.",
+        Paragraph("D.", voice="ann"),
+        Paragraph("E.", voice="ann", pause_ms=900),
+        limit=99,
+    )
+    assert [(c.text, c.voice, c.pause_ms, c.break_after) for c in planned] == [
+        ("A.\n\nB.", None, 0, Break.PARAGRAPH),
+        ("C.", None, None, Break.PARAGRAPH),
+        ("D.\n\nE.", "ann", 900, Break.CHAPTER),
+    ]
+
+
+def test_each_voice_keeps_to_its_own_limit_and_a_pause_comes_once():
+    text = " ".join(["The sun came up."] * 4)
+    chapter = Chapter("One", [Paragraph(text), Paragraph(text, voice="ann", pause_ms=5)])
+    limits = {None: 500, "ann": 20}
+    book = Book(METADATA, [chapter], [])
+    plan = plan_book(book, chars_per_second=1, max_seconds=40, longest=limits.get)
+    assert [(c.voice, c.seconds, c.pause_ms) for c in plan.chapters[0].chunks] == [
+        *[(None, 33, None)] * 2,
+        *[("ann", 16, None)] * 3,
+        ("ann", 16, 5),
+    ]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from zbook.pipeline.book import Break, Paragraph
-from zbook.pipeline.dialogue import Span
+from zbook.pipeline.insertions import Span
 from zbook.pipeline.sentences import has_words
 from zbook.pipeline.spoken.reading import SpokenText
 
