@@ -1,0 +1,125 @@
+"""What the models of mlx-audio have in common: their files, and how they are asked to speak."""
+
+import hashlib
+import json
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+
+import mlx.core as mx
+import numpy as np
+from mlx_audio.tts.utils import load
+from numpy.typing import NDArray
+
+from zbook import hub
+from zbook.engines.interface import Request
+from zbook.engines.options import EngineOptions
+from zbook.errors import ZbookError
+from zbook.voices.voice import Voice
+
+Report = Callable[[float], None]
+"""Takes the seconds made so far. It raises if the speech is no longer wanted."""
+Speech = tuple[NDArray[np.float32], bool]
+"""The samples, and whether the model came to an end by itself."""
+
+_PARAGRAPH = re.compile(r"\S.*?(?=\n\n|\Z)", re.DOTALL)
+# Each model takes some of these for orders, and leaves their words unsaid: a style in
+# parentheses, a tag or raw phonemes in square brackets, a speaker in braces, a control token.
+_BRACKET = r"[()\[\]{}<>（）［］【】]"
+_BRACKET_BETWEEN_WORDS = re.compile(rf"(?<=\w)\s*{_BRACKET}\s*(?=\w)")
+_NOT_TEXT = re.compile(rf"{_BRACKET}|[\x00-\x1f*†‡|]")
+_SPACE_BEFORE_A_MARK = re.compile(r" (?=[,.](?: |$))")
+_SAMPLES, _SAMPLE_BYTES = 64, 16384
+
+
+class Speaker(ABC):
+    """Making one fetches and checks its files. `load`, `pieces` and `say` keep to one thread."""
+
+    title: str
+    model_types: tuple[str, ...]
+    """As its config.json may name it, with mlx-audio's own name first."""
+    can_skip_words: bool
+    patterns: tuple[str, ...] = ("*.json", "*.safetensors")
+    model: Any = None
+
+    def __init__(self, options: EngineOptions, repo: str) -> None:
+        local = options.model_dir
+        self.folder = Path(local).expanduser() if local else hub.download(repo, [*self.patterns])
+        self.files = [
+            path
+            for pattern in self.patterns
+            for path in sorted(self.folder.glob(pattern)) or [self.folder / pattern]
+        ]
+        with self.reading():
+            self.config: dict[str, Any] = json.loads((self.folder / "config.json").read_bytes())
+            kind = self.config.get("model_type") or self.config.get("architecture")
+            if kind not in self.model_types:
+                raise ValueError(f"its config.json is for {kind or 'another model'}")
+            for path in self.files:
+                if not path.is_file():
+                    raise ValueError(f"it has no {path.relative_to(self.folder)}")
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            yield
+        # MLX, NumPy and transformers have no closer base class for a damaged file.
+        except Exception as error:
+            cause = str(error).strip().partition("\n")[0].rstrip(".: ")
+            raise ZbookError(
+                f"Cannot load {self.title} from {self.folder}: {cause}. "
+                "Check --model-dir, or delete the folder and download it again."
+            ) from error
+
+    def fingerprint(self) -> str:
+        """Tells models apart wherever they lie. It samples them, as they hold gigabytes."""
+        digest = hashlib.sha256()
+        for path in self.files:
+            step = max(_SAMPLE_BYTES, path.stat().st_size // _SAMPLES)
+            with path.open("rb") as file:
+                for start in range(0, path.stat().st_size, step):
+                    digest.update(os.pread(file.fileno(), _SAMPLE_BYTES, start))
+        return digest.hexdigest()[:16]
+
+    def load(self) -> None:
+        if self.model is not None:
+            return
+        with self.reading():
+            # Left to itself, the library guesses the kind of model from the folder's name.
+            model = load(self.folder, model_type=self.model_types[0], model_name_parts=[])
+        self.equip(model)
+        self.model = model
+
+    def equip(self, model: Any) -> None:  # noqa: B027
+        """Give a newly loaded model what else it needs."""
+
+    def pieces(self, request: Request) -> Iterator[tuple[int, str]]:
+        """What to say in one go each, and where it starts in the request's text."""
+        for paragraph in _PARAGRAPH.finditer(request.text):
+            if any(map(str.isalnum, paragraph[0])):
+                yield paragraph.start(), paragraph[0]
+
+    @abstractmethod
+    def who(self, voice: Voice) -> bytes:
+        """All of the voice that changes the sound. It refuses a voice that the model lacks."""
+
+    @abstractmethod
+    def say(self, text: str, voice: Voice, seconds: float, report: Report) -> Speech: ...
+
+
+def plain_text(text: str) -> str:
+    """One line, with nothing in it that a model would obey or name instead of reading on."""
+    text = _NOT_TEXT.sub(" ", _BRACKET_BETWEEN_WORDS.sub(", ", " ".join(text.split())))
+    return _SPACE_BEFORE_A_MARK.sub("", " ".join(text.split()))
+
+
+def to_samples(audio: Any) -> NDArray[np.float32]:
+    """By way of MLX's own float32, as NumPy has no bfloat16."""
+    return np.array(audio.astype(mx.float32)).reshape(-1)
