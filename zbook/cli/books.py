@@ -43,6 +43,9 @@ def _report(results: list[Result], as_json: bool) -> None:
     help="The audiobook; a folder with --split or several books.  [default: named by the title]",
 )
 @options.voice_options
+@options.dialogue_option
+@click.option("--sample", is_flag=True, help="Speak only half a minute, to judge the voices by.")
+@options.server_options
 @options.selection_options
 @options.text_options
 @options.output_options
@@ -114,13 +117,20 @@ def status(job: str | None, as_json: bool) -> None:
 @click.command()
 @click.argument("book")
 @click.option("--voice", metavar="VOICE", help="The voice whose pace to assume.")
+@options.dialogue_option
+@click.option("--script", metavar="FILE.md", help="Write the text there, to edit and then render.")
+@options.force_option
+@options.server_options
 @options.selection_options
 @options.text_options
 @options.json_option
 def plan(book: str, as_json: bool, **values: Any) -> None:
     """Show what would be read and what skipped. Needs no model."""
+    values.update(options=options.take_engine_options(values))
     planned = zbook.plan(book, **values)
     about = planned.metadata
+    if script := values["script"]:
+        click.echo(f"Wrote {script}. Edit it, then give it to `zbook render`.", err=True)
     if as_json:
         print_json(
             {

@@ -38,7 +38,7 @@ batch_option = option(
     "--batch", type=int, metavar="N", help="Chunks spoken at once.  [default: by free memory]"
 )
 model_dir_option = option(
-    "--model-dir", metavar="DIR", help="The folder of one ZONOS2 tier, instead of a download."
+    "--model-dir", metavar="DIR", help="The model's folder, instead of a download."
 )
 
 text_options = _group(
@@ -110,7 +110,7 @@ voice_options = _group(
     option(
         "--voice",
         metavar="VOICE",
-        help="A .zonos file, an enrolled name, a clip to clone, or piper:NAME.  "
+        help="A .zonos file, an enrolled name, a clip to clone, or ENGINE:NAME.  "
         "[default: a built-in voice]",
     ),
     option("--seed", type=int, default=0, metavar="N", help="Another seed gives other takes."),
@@ -120,6 +120,14 @@ voice_options = _group(
         default=None,
         help="Check each take's words with Whisper.  [default: if the engine can skip words]",
     ),
+)
+
+dialogue_option = option("--dialogue-voice", metavar="VOICE", help="Reads quoted speech.")
+
+server_options = _group(
+    option("--server", metavar="URL", help="Speak through this server. VOICE is then its name."),
+    option("--server-model", metavar="NAME", help="The model to ask the server for."),
+    option("--server-fields", metavar="JSON", help="More fields for each request to the server."),
 )
 
 model_options = _group(

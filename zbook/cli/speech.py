@@ -19,6 +19,7 @@ from zbook.cli.display import clock, print_json, print_table, progress_bar
     help="Change neither the text nor the samples that come back.",
 )
 @options.voice_options
+@options.server_options
 @options.text_options
 @options.speaking_options
 @options.force_option
@@ -40,13 +41,22 @@ def voices() -> None:
 @voices.command("list")
 @options.json_option
 def list_voices(as_json: bool) -> None:
-    """Show the built-in voice and the enrolled ones."""
+    """Show the built-in voices and the enrolled ones."""
     found = zbook.list_voices()
     if as_json:
         print_json(found)
     else:
-        rows = [(voice.name, voice.engine, voice.path or "built in") for voice in found]
-        print_table([("VOICE", "ENGINE", "FILE"), *rows])
+        rows = [
+            (
+                voice.name,
+                voice.engine,
+                voice.language or "many",
+                ", ".join(f"{pace:g} in {language}" for language, pace in voice.paces.items()),
+                voice.path or "built in",
+            )
+            for voice in found
+        ]
+        print_table([("VOICE", "ENGINE", "LANGUAGE", "CHARS/S", "FILE"), *rows])
 
 
 @voices.command()
@@ -70,6 +80,7 @@ def enroll(clip: str, output: str | None, force: bool, **values: Any) -> None:
 @click.option("--chars-per-sec", "chars_per_second", type=float, metavar="N", help="Set the pace.")
 @click.option("--measure", is_flag=True, help="Measure it afresh, on a short passage.")
 @click.option("--reset", is_flag=True, help="Forget what was set and what was learned.")
+@options.server_options
 @options.speaking_options
 @options.json_option
 def tune(voice: str, as_json: bool, **values: Any) -> None:

@@ -65,12 +65,14 @@ class Task:
 
     job: Job
     queued: QueuedChunk
+    policy: "Policy"
     tried: Counter[str] = field(default_factory=Counter)
     """Attempts made in this run, by content."""
 
 
 def whole_part(job: Job, queued: QueuedChunk) -> Part:
-    return Part(job.content_of(queued.chunk.spoken), queued.chunk.spoken, queued.chunk.seconds)
+    chunk = queued.chunk
+    return Part(job.by_voice[chunk.voice].content_of(chunk.spoken), chunk.spoken, chunk.seconds)
 
 
 def halves_of(job: Job, whole: Part) -> list[Part]:
@@ -88,14 +90,16 @@ def halves_of(job: Job, whole: Part) -> list[Part]:
 
 
 class Policy:
+    """For the chunks of one voice in one job."""
+
     def __init__(self, store: TakeStore, job: Job) -> None:
-        self._store, self._job = store, job
+        self._store, self.job = store, job
         self.checks = Checks(store, job)
         # Greedy decoding gives the same take whatever the seed.
         self._seeds = MAX_ATTEMPTS if job.settings.options.sampling.temperature else 1
 
     def decide(self, task: Task) -> Choice | Needs:
-        whole, edit = whole_part(self._job, task.queued), task.queued.edit
+        whole, edit = whole_part(self.job, task.queued), task.queued.edit
         accepted = self._store.get(edit.accepted_take)
         if accepted and accepted.content == whole.content and not task.tried:
             return Choice(State.DONE, accepted.key)
@@ -144,7 +148,7 @@ class Policy:
         judged = self._judge_takes(whole, 0)
         if isinstance(judged, list) or not self._store.was_split(whole.content):
             return judged
-        joined = self._from_halves(whole, halves_of(self._job, whole), 0, lambda *_: [])
+        joined = self._from_halves(whole, halves_of(self.job, whole), 0, lambda *_: [])
         return joined if isinstance(joined, list) else judged | joined
 
     def _try_further(
@@ -159,8 +163,8 @@ class Policy:
             or (self.checks.shortens and whole.seconds > _SHORT_ALREADY_SECONDS)
             or (was_split and not first_attempt)
         )
-        may_split = self._job.settings.check or was_split
-        halves = halves_of(self._job, whole) if wants_split and may_split else []
+        may_split = self.job.settings.check or was_split
+        halves = halves_of(self.job, whole) if wants_split and may_split else []
         if not halves:
             return self._another_seed(task, whole, judged) or judged
         if not was_split:
@@ -227,13 +231,15 @@ def _best(judged: dict[str, Judged], part: Part) -> Judged | None:
     )
 
 
-def missing_tasks(queue: Queue, policy: Policy, job: Job) -> list[Task]:
+def missing_tasks(queue: Queue, policies: dict[str | None, Policy], job: Job) -> list[Task]:
     """Match the job's chunks with the takes now on disk, and return what is left to do."""
-    tasks = [Task(job, queued) for queued in {q.content: q for q in queue.chunks(job)}.values()]
-    decisions = [policy.decide(task) for task in tasks]
-    while policy.checks.adapt():
-        decisions = [policy.decide(task) for task in tasks]
-    policy.checks.begin_run()
+    distinct = {queued.content: queued for queued in queue.chunks(job)}.values()
+    tasks = [Task(job, queued, policies[queued.chunk.voice]) for queued in distinct]
+    decisions = [task.policy.decide(task) for task in tasks]
+    while any(policy.checks.adapt() for policy in policies.values()):
+        decisions = [task.policy.decide(task) for task in tasks]
+    for policy in policies.values():
+        policy.checks.begin_run()
     choices = [Choice(State.PENDING) if isinstance(d, list) else d for d in decisions]
     pairs = list(zip(tasks, choices, strict=True))
     queue.record(job, ((t.queued.content, c) for t, c in pairs if c != t.queued.choice))

@@ -15,7 +15,7 @@ from zbook.jobs.queue import Queue
 from zbook.jobs.takes import TakeStore
 from zbook.storage import abandoned_scratch, file_bytes, home, remove_abandoned_scratch
 
-_TABLES_OF_A_JOB = ("chunks", "chapters", "edits", "set_aside")
+_TABLES_OF_A_JOB = ("chunks", "chapters", "edits", "set_aside", "other_voices")
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,10 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from zbook.engines.options import EngineOptions, Sampling
 from zbook.jobs.takes import content_key
@@ -12,6 +14,16 @@ from zbook.pipeline.export import Edition, Target
 from zbook.pipeline.master import Mastering
 from zbook.pipeline.stitch import Gaps
 from zbook.voices.voice import Voice
+
+
+@dataclass(frozen=True)
+class Role:
+    """The settings in which another voice differs from the narrator."""
+
+    options: EngineOptions
+    identity: str
+    listen: bool
+    pace_key: str
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,8 @@ class Settings:
     target: Target
     gaps: Gaps
     mastering: Mastering
+    roles: dict[str, Role] = field(default_factory=dict)
+    """By the name that chunks give as their voice."""
 
     @property
     def edition(self) -> Edition:
@@ -41,16 +55,24 @@ class Settings:
     @classmethod
     def from_json(cls, text: str) -> "Settings":
         values = json.loads(text)
-        options, target = values["options"], values["target"]
-        options["sampling"] = Sampling(**options["sampling"])
+        target, roles = values["target"], values.get("roles", {})
         target["path"] = Path(target["path"])
         values.update(
-            options=EngineOptions(**options),
+            options=_options(values["options"]),
+            roles={
+                name: Role(**role | {"options": _options(role["options"])})
+                for name, role in roles.items()
+            },
             target=Target(**target),
             gaps=Gaps(**values["gaps"]),
             mastering=Mastering(**values.get("mastering", {})),
         )
         return cls(**values)
+
+
+def _options(values: dict[str, Any]) -> EngineOptions:
+    values["sampling"] = Sampling(**values["sampling"])
+    return EngineOptions(**values)
 
 
 @dataclass(frozen=True)
@@ -60,6 +82,17 @@ class Job:
     metadata: Metadata
     voice: Voice
     settings: Settings
+    other_voices: dict[str, Voice] = field(default_factory=dict)
+
+    @cached_property
+    def by_voice(self) -> dict[str | None, "Job"]:
+        """For each voice that chunks name, the job as if that voice were its narrator."""
+        return {None: self} | {
+            name: replace(
+                self, voice=self.other_voices[name], settings=replace(self.settings, **vars(role))
+            )
+            for name, role in self.settings.roles.items()
+        }
 
     def content_of(self, spoken: str) -> str:
         return content_key(spoken, self.settings.identity, self.settings.seed)

@@ -45,8 +45,11 @@ class Needs:
 def _words(connection: sqlite3.Connection, job: Job) -> list[tuple[str, str, str]]:
     """As planned and as corrected. The seed is text, since it may not fit SQLite's integers."""
     rows = connection.execute(
-        """SELECT spoken FROM chunks WHERE job = :job
-           UNION SELECT spoken FROM edits WHERE job = :job AND spoken IS NOT NULL""",
+        """SELECT voice, spoken FROM chunks WHERE job = :job
+           UNION SELECT voice, edits.spoken
+           FROM edits LEFT JOIN chunks ON chunks.job = edits.job AND chunks.spoken = planned
+           WHERE edits.job = :job AND edits.spoken IS NOT NULL""",
         {"job": job.id},
     )
-    return [(job.settings.identity, str(job.settings.seed), spoken) for (spoken,) in rows]
+    seed = str(job.settings.seed)
+    return [(job.by_voice[voice].settings.identity, seed, spoken) for voice, spoken in rows]

@@ -49,6 +49,21 @@ class Paces:
             return None
         return Pace(round(chars / seconds, 1), "learned", round(seconds, 1))
 
+    def by_language(self, voices: list[Voice]) -> list[dict[str, float]]:
+        """What is known of each voice's usual manner."""
+        query = "SELECT pace FROM pace_samples UNION SELECT pace FROM set_paces"
+        keys = {key for (key,) in self._connection.execute(query)}
+        languages = sorted({key.split(" ")[1] for key in keys})
+        return [
+            {
+                language: known.chars_per_second
+                for language in languages
+                if (key := pace_key(voice, language, EngineOptions())) in keys
+                if (known := self.known(key))
+            }
+            for voice in voices
+        ]
+
     def of_job(self, job_id: str, language: str) -> float | None:
         """Another pace would move every boundary in a book, and all of it would be spoken again."""
         query = (

@@ -65,7 +65,8 @@ def publish(
     if settings.target.subtitles:
         _align(workspace, job, chunks, progress)
     tags = tags or job.metadata
-    tagged = replace(tags, narrator=tags.narrator or job.voice.name)
+    voices = dict.fromkeys(voiced.voice.name for voiced in job.by_voice.values())
+    tagged = replace(tags, narrator=tags.narrator or ", ".join(voices))
     chapters = audio_chapters(workspace, job, chunks)
     layout = lay_out(settings.edition, tagged, chapters, whole_book=settings.whole_book)
     # Subtitles follow the language of the speech, whatever the tags say.

@@ -67,9 +67,13 @@ class Queue:
     def save(self, job: Job, chapters: list[PlannedChapter]) -> None:
         """Make the job, or replace its snapshot. Its chunks find their takes again by content."""
         with transaction(self._db.conn):
-            self._db.execute("DELETE FROM chunks WHERE job = ?", [job.id])
-            self._db.execute("DELETE FROM chapters WHERE job = ?", [job.id])
+            for table in "chunks", "chapters", "other_voices":
+                self._db.execute(f"DELETE FROM {table} WHERE job = ?", [job.id])
             self._db.table("jobs").upsert(_job_row(job), pk="id")
+            self._db.conn.executemany(
+                "INSERT INTO other_voices VALUES (?, ?, ?, ?, ?, ?)",
+                ((job.id, role, *astuple(voice)) for role, voice in job.other_voices.items()),
+            )
             self._db.table("chapters").insert_all(
                 {"job": job.id, "number": chapter.number, "title": chapter.title}
                 for chapter in chapters
@@ -96,12 +100,16 @@ class Queue:
     def load(self, job_id: str) -> Job | None:
         for row in self._db.query("SELECT * FROM jobs WHERE id = ?", [job_id]):
             tags = json.loads(row["tags"])
+            others = self._db.execute("SELECT * FROM other_voices WHERE job = ?", [job_id])
             return Job(
                 row["id"],
                 row["source"],
                 Metadata(row["title"], row["author"], row["language"], row["cover"], **tags),
-                Voice(row["voice_engine"], row["voice_name"], row["voice_profile"]),
+                Voice(
+                    row["voice_engine"], row["voice_name"], row["voice_profile"], row["language"]
+                ),
                 Settings.from_json(row["settings"]),
+                {role: Voice(*voice) for _, role, *voice in others},
             )
         return None
 
@@ -118,7 +126,7 @@ class Queue:
     def chunks(self, job: Job) -> list[QueuedChunk]:
         rows = self._db.execute(
             """SELECT position, chapter, content, chunks.text, chunks.spoken, seconds, break_after,
-                      state, take, fault, heard,
+                      voice, pause_ms, state, take, fault, heard,
                       edits.text, edits.spoken, first_attempt, accepted_take
                FROM chunks LEFT JOIN edits ON edits.job = chunks.job AND planned = chunks.spoken
                WHERE chunks.job = ? ORDER BY position""",
@@ -146,11 +154,9 @@ class Queue:
 
 
 def _queued(job: Job, row: tuple) -> QueuedChunk:
-    position, chapter, content, text, spoken, seconds, break_after, state, *rest = row
-    chunk, choice = (
-        Chunk(text, spoken, seconds, Break(break_after)),
-        Choice(State(state), *rest[:3]),
-    )
+    position, chapter, content, text, spoken, seconds, after, voice, pause, state, *rest = row
+    chunk = Chunk(text, spoken, seconds, Break(after), voice, pause)
+    choice = Choice(State(state), *rest[:3])
     edit = Edit() if rest[5] is None else Edit(*rest[3:])
     if edit.text is not None and edit.spoken is not None:
         seconds = len(edit.spoken) / job.settings.chars_per_second
@@ -181,10 +187,12 @@ def _chunk_row(job: Job, position: int, chapter: int, chunk: Chunk) -> dict[str,
         "job": job.id,
         "position": position,
         "chapter": chapter,
-        "content": job.content_of(chunk.spoken),
+        "content": job.by_voice[chunk.voice].content_of(chunk.spoken),
         "state": State.PENDING,
         "seconds": chunk.seconds,
         "break_after": chunk.break_after,
         "text": chunk.text,
         "spoken": chunk.spoken,
+        "voice": chunk.voice,
+        "pause_ms": chunk.pause_ms,
     }

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import groupby
 
 from zbook.errors import ZbookError
+from zbook.jobs.attempts import whole_part
 from zbook.jobs.job import Job
 from zbook.jobs.queue import QueuedChunk, State
 from zbook.jobs.results import ChunkReport, excerpt
@@ -30,7 +31,7 @@ def report_chunks(
 
 
 def audible_takes(workspace: Workspace, job: Job, queued: QueuedChunk) -> list[StoredTake]:
-    takes = workspace.store.attempts(job.content_of(queued.chunk.spoken))
+    takes = workspace.store.attempts(whole_part(job, queued).content)
     return [take for take in takes if take.path]
 
 
@@ -38,8 +39,10 @@ def passage_of(store: TakeStore, job: Job, queued: QueuedChunk) -> Passage:
     take = store.get(queued.choice.take)
     if take is not None and take.path is not None:
         chunk = queued.chunk
-        marks, are_heard = known_marks(store, job, take, chunk.spoken)
-        return Passage(take.path, chunk.spoken, marks, chunk.break_after, chunk.text, are_heard)
+        marks, are_heard = known_marks(store, job.by_voice[chunk.voice], take, chunk.spoken)
+        return Passage(
+            take.path, chunk.spoken, marks, chunk.break_after, chunk.text, are_heard, chunk.pause_ms
+        )
     cause = "gave no audio" if queued.choice.state is State.FAILED else "has no whole take"
     raise ZbookError(
         f"{job.settings.target.path.name} is not written, because chunk {queued.number} in chapter "

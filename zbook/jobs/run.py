@@ -1,9 +1,10 @@
 """Take saved jobs to their finished books."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator
 from contextlib import closing
+from functools import cache
 
 from zbook.engines.interface import Engine
 from zbook.engines.options import EngineOptions
@@ -76,43 +77,65 @@ def speak_jobs(
 ) -> Generator[tuple[Job, Spoken], None, None]:
     """Yield each job once it is spoken, with what this run did for it."""
     queue, store = workspace.queue, workspace.store
-    policies = {job.id: Policy(store, job) for job in jobs}
+    policies = {
+        job.id: {name: Policy(store, voiced) for name, voiced in job.by_voice.items()}
+        for job in jobs
+    }
     missing = {job.id: missing_tasks(queue, policies[job.id], job) for job in jobs}
 
     def spoken(job: Job) -> Spoken:
         contents = frozenset(task.queued.content for task in missing[job.id] if task.tried)
-        return Spoken(contents, policies[job.id].checks.notes)
+        notes = (note for policy in policies[job.id].values() for note in policy.checks.notes)
+        return Spoken(contents, tuple(dict.fromkeys(notes)))
 
-    by_engine: defaultdict[tuple[str, EngineOptions], list[Job]] = defaultdict(list)
-    for job in jobs:
-        if missing[job.id]:
-            by_engine[job.voice.engine, job.settings.options].append(job)
-        else:
-            yield job, spoken(job)
-    meter = Meter(
-        total=sum(queued.chunk.seconds for job in jobs for queued in queue.chunks(job)),
-        missing=sum(task.queued.chunk.seconds for tasks in missing.values() for task in tasks),
-        report=progress,
-    )
-    groups = [(open_engine(*kind), group) for kind, group in by_engine.items()]
-    if groups:
-        rates = [(job, engine.sample_rate(job.voice)) for engine, group in groups for job in group]
-        samples = sum(rate * _seconds_to_speak(workspace, missing[job.id]) for job, rate in rates)
-        require_room(workspace, rates, samples)
+    yield from ((job, spoken(job)) for job in jobs if not missing[job.id])
+    tasks = [task for job in jobs for task in missing[job.id]]
+    if not tasks:
+        return
+    total = sum(queued.chunk.seconds for job in jobs for queued in queue.chunks(job))
+    meter = Meter(total, _planned_seconds(tasks), progress)
+    groups = _by_engine(tasks, open_engine)
+    _require_room(workspace, groups)
+    engines_left = Counter(job_id for _, group in groups for job_id in {t.job.id for t in group})
     for engine, group in groups:
-        introduce(engine, group)
-        tasks = [task for job in group for task in missing[job.id]]
-        for job in group:
-            if listener := policies[job.id].checks.listener:
-                listener.prepare()
-        for job in Worker(workspace, tasks, policies, meter, on_settled).run(engine):
-            yield job, spoken(job)
+        own = list(dict.fromkeys(task.policy for task in group))
+        introduce(engine, [policy.job for policy in own])
+        for listener in filter(None, (policy.checks.listener for policy in own)):
+            listener.prepare()
+        for job in Worker(workspace, group, meter, on_settled).run(engine):
+            engines_left[job.id] -= 1
+            if not engines_left[job.id]:
+                yield job, spoken(job)
 
 
-def _seconds_to_speak(workspace: Workspace, tasks: list[Task]) -> float:
+def _planned_seconds(tasks: list[Task]) -> float:
+    return sum(task.queued.chunk.seconds for task in tasks)
+
+
+def _by_engine(tasks: list[Task], open_engine: OpenEngine) -> list[tuple[Engine, list[Task]]]:
+    """The least work first, so that chapters are finished one by one in the long last run."""
+    groups = defaultdict(list)
+    for task in tasks:
+        groups[task.policy.job.voice.engine, task.policy.job.settings.options].append(task)
+    kinds = sorted(groups, key=lambda kind: _planned_seconds(groups[kind]))
+    return [(open_engine(*kind), groups[kind]) for kind in kinds]
+
+
+def _require_room(workspace: Workspace, groups: list[tuple[Engine, list[Task]]]) -> None:
+    samples, highest = 0.0, dict[str, tuple[Job, int]]()
+    for engine, group in groups:
+        rate_of = cache(engine.sample_rate)
+        for task in group:
+            rate = rate_of(task.policy.job.voice)
+            samples += rate * _seconds_to_speak(workspace, task)
+            highest[task.job.id] = task.job, max(rate, highest.get(task.job.id, (None, 0))[1])
+    require_room(workspace, list(highest.values()), samples)
+
+
+def _seconds_to_speak(workspace: Workspace, task: Task) -> float:
     """A chunk that has a take may only need to be listened to."""
-    parts = (whole_part(task.job, task.queued) for task in tasks)
-    return sum(part.seconds for part in parts if not workspace.store.attempts(part.content))
+    part = whole_part(task.job, task.queued)
+    return 0 if workspace.store.attempts(part.content) else part.seconds
 
 
 def introduce(engine: Engine, jobs: list[Job]) -> None:

@@ -114,3 +114,19 @@ def create_jobs_and_takes(db: Database) -> None:
 @migrations()
 def add_library_tags(db: Database) -> None:
     db.execute("ALTER TABLE jobs ADD COLUMN tags TEXT NOT NULL DEFAULT '{}'")
+
+
+@migrations()
+def add_other_voices(db: Database) -> None:
+    db.execute("ALTER TABLE chunks ADD COLUMN voice TEXT")
+    db.execute("ALTER TABLE chunks ADD COLUMN pause_ms INTEGER")
+    db.execute("""
+        CREATE TABLE other_voices (
+            job TEXT NOT NULL REFERENCES jobs,
+            role TEXT NOT NULL,
+            engine TEXT NOT NULL,
+            name TEXT NOT NULL,
+            profile BLOB NOT NULL,
+            language TEXT NOT NULL,
+            PRIMARY KEY (job, role)
+        )""")

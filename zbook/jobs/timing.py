@@ -44,7 +44,11 @@ def align_untimed(
     can_listen = whisper_size(language) is not None
     for queued in chunks:
         take = store.get(queued.choice.take) if can_listen else None
-        if take and take.path and _is_untimed(store, job, take, queued):
+        if (
+            take
+            and take.path
+            and _is_untimed(store, job.by_voice[queued.chunk.voice], take, queued)
+        ):
             listener = listener_for(language)
             try:
                 listener.prepare()

@@ -25,12 +25,11 @@ class Worker:
         self,
         workspace: Workspace,
         tasks: list[Task],
-        policies: dict[str, Policy],
         meter: Meter,
         on_settled: OnSettled | None,
     ) -> None:
         self._queue, self._store, self._paces = workspace.queue, workspace.store, workspace.paces
-        self._policies, self._meter, self._on_settled = policies, meter, on_settled
+        self._meter, self._on_settled = meter, on_settled
         self._untouched = deque(tasks)
         self._to_speak: deque[tuple[Job, Speak]] = deque()
         self._speaking: dict[str, Speak] = {}
@@ -125,16 +124,16 @@ class Worker:
     def _advance(self, task: Task) -> None:
         if task.job.id in self._given_up:
             return
-        policy = self._policies[task.job.id]
+        policy = task.policy
         decision = policy.decide(task)
         if policy.checks.adapt():
-            self._reconsider_flagged(task.job)
+            self._reconsider_flagged(policy)
             decision = policy.decide(task)
         if isinstance(decision, Choice):
             self._settle(task, decision)
         elif task not in self._settled:
             for need in decision:
-                waiting = self._waiting[self._start(task.job, need)]
+                waiting = self._waiting[self._start(policy, need)]
                 waiting += [] if task in waiting else [task]
         if self._left[task.job.id] and (reason := policy.checks.reason_to_stop()):
             self._give_up(task.job, reason)
@@ -146,13 +145,13 @@ class Worker:
         if not self._left.total() and not self._finished:
             raise ZbookError("\n".join(self._given_up.values()))
 
-    def _start(self, job: Job, need: Speak | Listen) -> str:
+    def _start(self, policy: Policy, need: Speak | Listen) -> str:
         """Unless it is under way already. Gives the name under which tasks wait for it."""
         if isinstance(need, Speak):
             if need.key not in self._waiting:
-                self._to_speak.append((job, need))
+                self._to_speak.append((policy.job, need))
             return need.key
-        listener = self._policies[job.id].checks.listener
+        listener = policy.checks.listener
         assert listener is not None
         name = f"{listener.name} {need.take.key}"
         if name not in self._waiting:
@@ -160,11 +159,11 @@ class Worker:
             self._listening.append((need, listener.name, heard))
         return name
 
-    def _reconsider_flagged(self, job: Job) -> None:
+    def _reconsider_flagged(self, policy: Policy) -> None:
         """A listener that turned out not to follow the book has failed these unfairly."""
         for task, choice in list(self._settled.items()):
-            if task.job.id == job.id and choice.state is State.FLAGGED:
-                decision = self._policies[job.id].decide(task)
+            if task.policy is policy and choice.state is State.FLAGGED:
+                decision = policy.decide(task)
                 if isinstance(decision, Choice):
                     self._settle(task, decision)
 
@@ -174,7 +173,8 @@ class Worker:
         self._queue.record(job, [(task.queued.content, choice)])
         take = self._store.get(choice.take)
         if take and job.settings.check and choice.state is State.DONE:
-            self._paces.learn(job.settings.pace_key, take.key, len(chunk.spoken), take.seconds)
+            pace_key = task.policy.job.settings.pace_key
+            self._paces.learn(pace_key, take.key, len(chunk.spoken), take.seconds)
         if self._on_settled:
             self._on_settled(job, task.queued.content, choice)
         if is_new:

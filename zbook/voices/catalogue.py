@@ -29,7 +29,9 @@ def find_enrolled(name: str) -> Path:
     return enrolled[name]
 
 
-def resolve_voice(spec: str, enroll: Callable[[Path], Voice]) -> Voice:
+def resolve_voice(
+    spec: str, enroll: Callable[[Path], Voice], of_engine: Callable[[str, str], Voice]
+) -> Voice:
     """A `.zonos` file, a clip, an enrolled name or `engine:name`. Never a stand-in for one."""
     path = Path(spec).expanduser() if spec.startswith("~/") else Path(spec)
     if path.suffix.lower() == SUFFIX:
@@ -40,11 +42,7 @@ def resolve_voice(spec: str, enroll: Callable[[Path], Voice]) -> Voice:
         return enroll(path)
     if named := re.fullmatch(r"(\w+):(.+)", spec):
         engine, name = named.groups()
-        if engine == "piper":
-            return Voice(engine, name)
-        if engine == "zonos2":
-            return read_voice(find_enrolled(name))
-        raise UsageError(f"There is no engine {engine!r}. Use piper:NAME or a ZONOS2 voice.")
+        return read_voice(find_enrolled(name)) if engine == "zonos2" else of_engine(engine, name)
     raise ZbookError(
         f"The voice {spec!r} is neither a file nor an enrolled name. "
         "`zbook voices list` shows the voices."

@@ -7,6 +7,7 @@ SPECS = {
         "zbook.engines.piper",
         rate=None,
         languages=lambda voice: (pace_language(voice.name),),
+        tries_any_language=True,
         voices=BUILTIN_NAMES,
     )
 }

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from zbook.voices.pace import pace_language
 from zbook.voices.voice import Voice
 
 
@@ -30,3 +31,9 @@ class Spec:
     """From the two halves of `engine:name`. None if its voices are not named that way."""
     extra: str | None = None
     """The optional extra that it needs."""
+    tries_any_language: bool = False
+    """If so, a book in another language earns a warning, and not a refusal."""
+
+    def speaks(self, voice: Voice, language: str) -> bool:
+        languages = self.languages(voice)
+        return languages is None or pace_language(language) in languages
