@@ -8,11 +8,14 @@ from os import PathLike
 from pathlib import Path
 
 from zbook import engines
-from zbook.api import StrPath
+from zbook.api import StrPath, absolute
 from zbook.api.drafts import Draft
 from zbook.api.editions import GapChanges, TagChanges, Wishes
-from zbook.api.narrator import Casting, settle_model_dir
+from zbook.api.narrator import Casting, model_dir_owner
 from zbook.api.planning import Planner
+from zbook.api.sampling import LONGEST_CHUNK_SECONDS, plan_sample
+from zbook.api.scripts import with_voice_files
+from zbook.api.speech import say_plan
 from zbook.engines.options import EngineOptions
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.credits import queue_credits
@@ -26,6 +29,7 @@ from zbook.jobs.results import Result
 from zbook.jobs.run import finish_jobs, require_same_model
 from zbook.jobs.status import find_job, job_id_for, latest_job
 from zbook.jobs.workspace import Workspace, open_workspace
+from zbook.pipeline.book import Book
 from zbook.pipeline.export import output_paths
 from zbook.pipeline.master import Mastering
 from zbook.pipeline.read import read_book
@@ -38,6 +42,7 @@ def render(
     books: StrPath | Iterable[StrPath],
     *,
     voice: StrPath | None = None,
+    dialogue_voice: StrPath | None = None,
     output: StrPath | None = None,
     format: str | None = None,
     split: bool = False,
@@ -58,12 +63,14 @@ def render(
     seed: int = 0,
     check: bool = True,
     listen: bool | None = None,
+    sample: bool = False,
     force: bool = False,
     progress: OnProgress | None = None,
 ) -> list[Result]:
     """Turn books into audiobooks, speaking only the chunks that have no take yet.
 
-    Every book, the voice and every output are checked before the first word is spoken.
+    Every book, the voice and every output are checked before the first word is spoken. With
+    `sample`, only half a minute of each book is spoken, and no job is made or changed.
     """
     given = [books] if isinstance(books, str | PathLike) else books
     paths = {job_id_for(Path(book)): Path(book) for book in given}
@@ -71,12 +78,25 @@ def render(
         raise UsageError("Name at least one book.")
     wishes = Wishes(output, format, split, bitrate, preset, subtitles, gaps, loudness, speed, tags)
     sound = wishes.change_gaps(Gaps()), wishes.change_mastering(Mastering())
-    planner = Planner(voice, options, lexicon, chars_per_second, max_seconds)
+    longest = min(max_seconds, LONGEST_CHUNK_SECONDS) if sample else max_seconds
+    planner = Planner(voice, options, lexicon, chars_per_second, longest, dialogue_voice)
+
+    def read(path: Path) -> Book:
+        book = with_voice_files(read_book(path, language, keep=keep), path)
+        return replace(book, metadata=wishes.change_tags(book.metadata))
+
+    if sample:
+        casting, results = Casting(voice, options), []
+        for path in paths.values():
+            paced = plan_sample(planner, read(path), chapters)
+            target = wishes.sample_target(paced.plan.metadata, shared=len(paths) > 1)
+            job = Draft(path, paced, target, *sound).to_job(casting, seed, check, listen)
+            results.append(say_plan(paced.plan, job, casting, force, progress))
+        return results
     with open_workspace() as workspace, ExitStack() as locks:
         drafts = []
         for job_id, path in paths.items():
-            book = read_book(path, language, keep=keep)
-            book = replace(book, metadata=wishes.change_tags(book.metadata))
+            book = read(path)
             locks.enter_context(lock_job(job_id))
             earlier = workspace.queue.load(job_id)
             paced = planner.plan(book, chapters, job_id)
@@ -89,8 +109,6 @@ def render(
         _reserve(workspace, drafts, force)
         casting = Casting(voice, options)
         jobs = [draft.to_job(casting, seed, check, listen) for draft in drafts]
-        for job, draft in zip(jobs, drafts, strict=True):
-            draft.require_speakable(casting.open_engine(job.voice.engine, job.settings.options))
         for job, draft in zip(jobs, drafts, strict=True):
             _save(workspace, job, draft)
         return finish_jobs(workspace, jobs, casting.open_engine, force=force, progress=progress)
@@ -114,20 +132,30 @@ def resume(
                 return []
             job_id = unfinished
         with lock_job(job_id):
-            saved = load_job(workspace, job_id)
-            options = saved.settings.options
-            if batch is not None:
-                options = replace(options, batch=batch)
-            if model_dir is not None:
-                options = settle_model_dir(replace(options, model_dir=str(model_dir)))
-                require_same_model(engines.open_engine(saved.voice.engine, options), saved)
-            saved = replace(saved, settings=replace(saved.settings, options=options))
+            saved = _with_options(load_job(workspace, job_id), batch, model_dir)
             reserve(workspace, saved, force=force)
             queue_credits(workspace.queue, saved)
             workspace.queue.update(saved, finished=False)
             return finish_jobs(
                 workspace, [saved], engines.open_engine, force=force, progress=progress
             )
+
+
+def _with_options(job: Job, batch: int | None, model_dir: StrPath | None) -> Job:
+    owner = model_dir_owner([voiced.voice.engine for voiced in job.by_voice.values()])
+
+    def changed(voiced: Job) -> EngineOptions:
+        options = voiced.settings.options
+        if batch is not None:
+            options = replace(options, batch=batch)
+        if model_dir is not None and voiced.voice.engine == owner:
+            options = replace(options, model_dir=str(absolute(model_dir)))
+            require_same_model(engines.open_engine(voiced.voice.engine, options), voiced)
+        return options
+
+    roles = job.settings.roles
+    roles = {name: replace(roles[name], options=changed(job.by_voice[name])) for name in roles}
+    return replace(job, settings=replace(job.settings, options=changed(job), roles=roles))
 
 
 def named_or_latest(workspace: Workspace, name: str | None) -> str:

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from zbook.api.narrator import Casting
+from zbook.api.narrator import Casting, Narrator
 from zbook.api.planning import PacedPlan
-from zbook.engines.interface import Engine
 from zbook.errors import UsageError
 from zbook.jobs.database import path_text
-from zbook.jobs.job import Job, Settings
+from zbook.jobs.job import Job, Role, Settings
 from zbook.jobs.status import job_id_for
 from zbook.pipeline.book import Plan
 from zbook.pipeline.export import Target
@@ -31,35 +30,42 @@ class Draft:
     def plan(self) -> Plan:
         return self.paced.plan
 
-    def require_speakable(self, engine: Engine) -> None:
-        for chapter in self.plan.chapters:
-            for chunk in chapter.chunks:
-                if not engine.can_speak(chunk.spoken, chunk.seconds):
-                    raise UsageError(
-                        f"{engine.description} cannot speak a chunk of {chunk.seconds:.0f} s in "
-                        "one go. Use a lower --max-seconds."
-                    )
-
     def to_job(self, casting: Casting, seed: int, check: bool, listen: bool | None) -> Job:
         if listen and not check:
             raise UsageError("--listen is a check, so it does not go with --no-check.")
-        metadata = self.plan.metadata
-        narrator = casting.narrator(
-            metadata.language, self.earlier.settings.options if self.earlier else None
-        )
+        metadata, keys = self.plan.metadata, self.paced.pace_keys
+        cast = casting.cast(metadata.language, filter(None, keys), self.earlier)
+        self._require_speakable(casting, cast)
+        roles = {
+            name: Role(
+                each.options,
+                each.identity,
+                check and (each.can_skip_words if listen is None else listen),
+                keys[name],
+            )
+            for name, each in cast.items()
+        }
         settings = Settings(
-            options=narrator.options,
-            identity=narrator.identity,
+            **vars(roles[None]),
             seed=seed,
             check=check,
-            listen=check and (narrator.can_skip_words if listen is None else listen),
             max_seconds=self.paced.max_seconds,
             chars_per_second=self.paced.chars_per_second,
-            pace_key=self.paced.pace_key,
             whole_book=self.whole_book,
             target=self.target,
             gaps=self.gaps,
             mastering=self.mastering,
+            roles={name: role for name, role in roles.items() if name},
         )
+        others = {name: each.voice for name, each in cast.items() if name}
         source = path_text(self.source.resolve())
-        return Job(job_id_for(self.source), source, metadata, narrator.voice, settings)
+        return Job(job_id_for(self.source), source, metadata, cast[None].voice, settings, others)
+
+    def _require_speakable(self, casting: Casting, cast: dict[str | None, Narrator]) -> None:
+        engines = {name: casting.open_engine(c.voice.engine, c.options) for name, c in cast.items()}
+        for chunk in (chunk for chapter in self.plan.chapters for chunk in chapter.chunks):
+            if not engines[chunk.voice].can_speak(chunk.spoken, chunk.seconds):
+                raise UsageError(
+                    f"{engines[chunk.voice].description} cannot speak a chunk of "
+                    f"{chunk.seconds:.0f} s in one go. Use a lower --max-seconds."
+                )

@@ -100,6 +100,12 @@ class Wishes:
             check_bitrate(target.format, bitrate)
         return replace(target, bitrate=bitrate, preset=self.preset, subtitles=self.subtitles)
 
+    def sample_target(self, metadata: Metadata, *, shared: bool) -> Target:
+        """One file. Where the book would be a folder, the sample goes into that."""
+        named = replace(metadata, title=f"{metadata.title[:50]} (sample)")
+        into_folder = shared or self.split or self.preset is not None
+        return Wishes(self.output, self.format).target(named, shared=into_folder)
+
     def _fit_acx(self) -> None:
         unfit = {
             "--format": self.format and self.format.lower() != "mp3",

@@ -1,15 +1,17 @@
-"""From what a user asks for to a voice and an open engine."""
+"""From what a user asks for to voices and open engines."""
 
 import logging
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
 
 from zbook import engines
 from zbook.api import StrPath, absolute
+from zbook.api.finding import default_voice, find_voice
 from zbook.engines.options import EngineOptions
-from zbook.voices.builtin import builtin_voice
-from zbook.voices.catalogue import resolve_voice
+from zbook.engines.specs import SPECS
+from zbook.jobs.job import Job
 from zbook.voices.voice import Voice
 
 log = logging.getLogger(__name__)
@@ -24,31 +26,56 @@ class Narrator:
 
 
 class Casting:
-    """Chooses the narrator of each book in one command, and opens each engine once."""
+    """Chooses the voices of each book in one command, and opens each engine once."""
 
     def __init__(self, voice: StrPath | None, options: EngineOptions | None) -> None:
         self._options = settle_model_dir(options or EngineOptions())
-        self._voice = None if voice is None else resolve_voice(str(voice), self._enroll)
+        self._find = cache(lambda name: find_voice(name, self._options, self._enroll))
+        self._voice = None if voice is None else self._find(str(voice))
         self.open_engine = cache(engines.open_engine)
         self._settle_tier = cache(_settle_tier)
-        is_zonos2 = self._voice is not None and self._voice.engine == "zonos2"
-        if not is_zonos2 and self._options != EngineOptions(batch=self._options.batch):
-            log.warning("The ZONOS2 options have no effect, as --voice names no ZONOS2 voice.")
-            self._options = EngineOptions(batch=self._options.batch)
+        self._warn = cache(log.warning)
 
-    def narrator(self, language: str, earlier: EngineOptions | None = None) -> Narrator:
-        """`earlier` are the options of the job being revised."""
-        voice, options = self._voice or builtin_voice(language), self._options
+    def cast(
+        self, language: str, names: Iterable[str], earlier: Job | None = None
+    ) -> dict[str | None, Narrator]:
+        """The narrator, under None, and the other voices. `earlier` is the job being revised."""
+        narrator = self._voice or default_voice(language, self._options)
+        voices = {None: narrator} | {name: self._find(name) for name in names}
+        used = [voice.engine for voice in voices.values()]
+        self._warn_of_idle_options(used)
+        return {
+            name: self._narrator(replace(voice, language=language), used, earlier)
+            for name, voice in voices.items()
+        }
+
+    def _narrator(self, voice: Voice, used: list[str], earlier: Job | None) -> Narrator:
+        heeded = {name: getattr(self._options, name) for name in SPECS[voice.engine].options}
+        if voice.engine != model_dir_owner(used):
+            heeded.pop("model_dir", None)
+        options = EngineOptions(**heeded)
         if voice.engine == "zonos2":
-            # A tier chosen anew could differ, and every chunk would be spoken again.
-            if earlier and not (options.quant or options.model_dir or earlier.model_dir):
-                options = replace(options, quant=earlier.quant)
-            options = self._settle_tier(options)
+            options = self._settle_tier(_with_earlier_tier(options, earlier))
         engine = self.open_engine(voice.engine, options)
         return Narrator(voice, options, engine.identity(voice), engine.can_skip_words)
 
+    def _warn_of_idle_options(self, used: list[str]) -> None:
+        heeded = {"batch", *(name for engine in used for name in SPECS[engine].options)}
+        given = (
+            f.name for f in fields(EngineOptions) if getattr(self._options, f.name) != f.default
+        )
+        if idle := [name.replace("_", " ") for name in given if name not in heeded]:
+            engines_used = " or ".join(dict.fromkeys(used))
+            self._warn(f"These options have no effect on {engines_used}: {', '.join(idle)}.")
+
     def _enroll(self, clip: Path) -> Voice:
         return enroll_clip(clip, self._options)
+
+
+def model_dir_owner(used: list[str]) -> str | None:
+    """The one engine of a book that `--model-dir` is for."""
+    takers = [engine for engine in used if "model_dir" in SPECS[engine].options]
+    return "zonos2" if "zonos2" in takers else next(iter(takers), None)
 
 
 def settle_model_dir(options: EngineOptions) -> EngineOptions:
@@ -62,6 +89,16 @@ def enroll_clip(clip: Path, options: EngineOptions) -> Voice:
     from zbook.engines.zonos2.enroll import enroll_clip
 
     return enroll_clip(clip, options)
+
+
+def _with_earlier_tier(options: EngineOptions, earlier: Job | None) -> EngineOptions:
+    """A tier chosen anew could differ, and every chunk would be spoken again."""
+    for voiced in earlier.by_voice.values() if earlier else ():
+        before = voiced.settings.options
+        is_open = not (options.quant or options.model_dir or before.model_dir)
+        if voiced.voice.engine == "zonos2" and is_open:
+            return replace(options, quant=before.quant)
+    return options
 
 
 def _settle_tier(options: EngineOptions) -> EngineOptions:

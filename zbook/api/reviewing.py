@@ -81,6 +81,7 @@ def _accepted(workspace: Workspace, job: Job, queued: QueuedChunk, number: int |
 
 
 def _redone(job: Job, queued: QueuedChunk, text: str | None) -> Edit:
+    job = job.by_voice[queued.chunk.voice]
     engine = engines.open_engine(job.voice.engine, job.settings.options)
     require_same_model(engine, job)
     edit = replace(

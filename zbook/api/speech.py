@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -65,20 +65,41 @@ def say(
     target = Target(path, clip_format(path), split=False)
     planner = Planner(voice, options, lexicon, chars_per_second, max_seconds)
     paced = planner.plan(as_book(text, language or "en"))
-    with connect() as connection, TemporaryDirectory(prefix="zbook-") as temporary:
-        outputs, folder = Outputs(connection, _OWNER, force=force), Path(temporary)
-        outputs.reserve([path])
+    with _clip(path, force, exact=raw) as write:
         casting = Casting(voice, options)
         job = scratch_job(paced, target, casting, seed, check, listen)
         if raw:
             audio, result = _speak_raw(text, job, casting, progress)
         else:
             audio, result = _speak_checked(paced.plan, job, casting, progress)
-        write_audio(folder / path.name, audio, exact=raw)
-        with atomic_write(path) as scratch:
-            shutil.copyfile(folder / path.name, scratch)
-            outputs.before_publish(path, scratch)
+        write(audio)
     return result
+
+
+def say_plan(
+    plan: Plan, job: Job, casting: Casting, force: bool, progress: OnProgress | None
+) -> Result:
+    """Speak one short chapter to the job's target, and keep no job."""
+    with _clip(job.settings.target.path, force) as write:
+        audio, result = _speak_checked(plan, replace(job, id=_OWNER), casting, progress)
+        write(audio)
+    return result
+
+
+@contextmanager
+def _clip(path: Path, force: bool, exact: bool = False) -> Iterator[Callable[[Audio], None]]:
+    """Reserve the file, and give what writes it."""
+    with connect() as connection, TemporaryDirectory(prefix="zbook-") as temporary:
+        outputs, draft = Outputs(connection, _OWNER, force=force), Path(temporary, path.name)
+        outputs.reserve([path])
+
+        def write(audio: Audio) -> None:
+            write_audio(draft, audio, exact=exact)
+            with atomic_write(path) as scratch:
+                shutil.copyfile(draft, scratch)
+                outputs.before_publish(path, scratch)
+
+        yield write
 
 
 def as_book(text: str, language: str) -> Book:

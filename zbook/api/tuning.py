@@ -64,9 +64,9 @@ def _measure(
     job = scratch_job(paced, Target(Path(), "wav", split=False), casting, seed=0, check=True)
     with spoken_in_scratch(paced.plan, job, casting, progress) as (workspace, _):
         paces = Paces(workspace.connection)
-        if paces.known(paced.pace_key) is None:
+        if paces.known(job.settings.pace_key) is None:
             raise ZbookError(
                 f"No take of {job.voice.name} passed its checks, so its pace is unchanged. "
                 "Listen to it with `zbook say`."
             )
-        return paces.samples(paced.pace_key)
+        return paces.samples(job.settings.pace_key)

@@ -1,13 +1,16 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from zbook.api import StrPath, absolute
 from zbook.api.narrator import enroll_clip, settle_model_dir
 from zbook.engines.options import EngineOptions
+from zbook.engines.specs import SPECS
 from zbook.errors import UsageError, ZbookError
+from zbook.jobs.database import connect, database_path
+from zbook.jobs.paces import Paces
 from zbook.storage import atomic_write
-from zbook.voices.builtin import builtin_voice
 from zbook.voices.catalogue import SUFFIX, enrolled_path, enrolled_paths, find_enrolled
+from zbook.voices.voice import Voice
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,10 @@ class VoiceInfo:
     engine: str
     path: Path | None = None
     """The `.zonos` file of an enrolled voice."""
+    language: str | None = None
+    """None for a voice that speaks many."""
+    paces: dict[str, float] = field(default_factory=dict)
+    """Characters per second by language, as learned or set."""
 
 
 def enroll(
@@ -45,12 +52,31 @@ def enroll(
 
 
 def list_voices() -> list[VoiceInfo]:
-    """The built-in English voice, then the enrolled ones."""
-    builtin = builtin_voice("en")
-    return [
-        VoiceInfo(f"{builtin.engine}:{builtin.name}", builtin.engine),
-        *(VoiceInfo(name, "zonos2", path) for name, path in enrolled_paths().items()),
+    """The voices that engines bring, the default one first, and then the enrolled ones."""
+    listed: list[tuple[str, Voice, Path | None]] = [
+        (f"{engine}:{name}", Voice(engine, name), None)
+        for engine, spec in SPECS.items()
+        for name in spec.voices
     ]
+    for name, path in enrolled_paths().items():
+        listed.append((name, Voice("zonos2", name, path.read_bytes()), path))
+    paces = _paces([voice for _, voice, _ in listed])
+    return [
+        VoiceInfo(name, voice.engine, path, _only_language(voice), known)
+        for (name, voice, path), known in zip(listed, paces, strict=True)
+    ]
+
+
+def _only_language(voice: Voice) -> str | None:
+    languages = SPECS[voice.engine].languages(voice) or ()
+    return languages[0] if len(languages) == 1 else None
+
+
+def _paces(voices: list[Voice]) -> list[dict[str, float]]:
+    if not database_path().exists():
+        return [{} for _ in voices]
+    with connect() as connection:
+        return Paces(connection).by_language(voices)
 
 
 def remove_voice(name: str) -> None:

@@ -1,0 +1,43 @@
+"""The files of an editable script."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from zbook.api.finding import beside
+from zbook.errors import UsageError, ZbookError
+from zbook.pipeline.book import Book
+from zbook.pipeline.export.target import writing
+from zbook.storage import atomic_write
+
+
+def write_script(book: Book, path: Path, force: bool) -> None:
+    from zbook.pipeline.script import script_files
+
+    if path.suffix.lower() != ".md":
+        raise UsageError(f"A script's name ends in .md, and {path.name} does not.")
+    files = script_files(book, path)
+    for file, content in files.items():
+        if not force and file.exists() and file.read_bytes() != content:
+            raise ZbookError(
+                f"{file} exists, and may hold your edits. Choose another name, or use --force."
+            )
+    for file, content in files.items():
+        with writing(file), atomic_write(file) as scratch:
+            scratch.write_bytes(content)
+
+
+def with_voice_files(book: Book, source: Path) -> Book:
+    """With the voice files that lie beside a script named by their whole paths."""
+    locate = cache(lambda name: beside(name, source.absolute().parent))
+    chapters = [
+        replace(
+            chapter,
+            paragraphs=[
+                replace(each, voice=locate(each.voice)) if each.voice else each
+                for each in chapter.paragraphs
+            ],
+        )
+        for chapter in book.chapters
+    ]
+    return replace(book, chapters=chapters)
