@@ -17,7 +17,7 @@ _TRAILING_PUNCTUATION = regex.compile(r"\p{Term}*")
 # These also write a dash for "is", so an insertion needs punctuation before it and a verb.
 _DASH_FOR_IS = {"ru", "uk", "be"}
 _SLAVIC_VERB = regex.compile(
-    r" ?(?:[\p{L}-]{1,30}+,? ){0,3}?\p{L}{2,30}(?:[лвў][аио]?(?:с[ья])?|[еи]т|[аяу]ю|[єе]|ёс|ес)\b"
+    r" ?(?:[\p{L}-]{1,30}+,? ){0,3}?\p{L}{2,30}(?:[лвў][аио]?(?:с[ья])?|[еи]т|[аяу]ю|є|же|[её]с)\b"
 )
 
 _FRENCH_VERBS = (
