@@ -15,7 +15,6 @@ from tones import RATE, babble
 
 from zbook.audio import Audio, resample, sound_file
 from zbook.engines.options import EngineOptions
-from zbook.engines.server import retries
 from zbook.voices.profile import Profile
 from zbook.voices.voice import Voice
 
@@ -112,9 +111,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, reply):
         self.send_response(reply.status)
-        size = ("Transfer-Encoding", "chunked") if reply.chunked else ("Content-Length", None)
-        self.send_header(size[0], size[1] or len(reply.body))
-        for name, value in {**reply.headers, "Connection": "close"}.items():
+        length = {"Content-Length": len(reply.body)}
+        framing = {"Transfer-Encoding": "chunked"} if reply.chunked else length
+        for name, value in {**reply.headers, **framing, "Connection": "close"}.items():
             self.send_header(name.replace("_", "-"), value)
         self.end_headers()
         body = reply.body[: len(reply.body) // 8 * 4] if reply.dropped else reply.body
@@ -146,13 +145,6 @@ class SpeechServer(ThreadingHTTPServer):
 
     def __exit__(self, *args):
         self.stop()
-
-
-@pytest.fixture
-def impatient(monkeypatch):
-    for name in ("FIRST_WAIT_SECONDS", "LONGEST_WAIT_SECONDS"):
-        monkeypatch.setattr(retries, name, 0.001)
-    monkeypatch.setattr(retries, "PATIENCE_SECONDS", 0)
 
 
 @pytest.fixture
