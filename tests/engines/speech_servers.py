@@ -149,7 +149,7 @@ class SpeechServer(ThreadingHTTPServer):
 
 @pytest.fixture
 def server_setup():
-    with SpeechServer(voxcpmane2) as server:
+    with SpeechServer(lambda fields: Reply(wav(fields["input"], 24000, fields["seed"]))) as server:
         yield EngineOptions(server=server.url), Voice("server", "anna")
 
 
