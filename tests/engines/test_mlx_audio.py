@@ -50,9 +50,9 @@ def speak(*arguments, **options):
 
 def watch(monkeypatch, engine, method):
     """The arguments of each call to a method of the library's model."""
-    from zbook.engines.mlx_audio_engine import _WORKER
+    from zbook.engines.mlx_audio_engine import on_model_thread
 
-    _WORKER.submit(engine._speaker.load).result()
+    on_model_thread(engine._speaker.load).result()
     kind = type(engine._speaker.model)
     real, calls = getattr(kind, method), []
 
@@ -115,13 +115,13 @@ def test_long_speech_reports_progress_and_stops_when_abandoned(name, opened, tmp
     speaking = events(endless(name, tmp_path), voice, "Hi.", seconds=1000)
     assert isinstance(next(event for event in speaking if event.seconds["a"] > 0), Progress)
     speaking.close()
-    assert mlx_audio_engine._WORKER.submit(str, "free").result(timeout=20) == "free"
+    assert mlx_audio_engine.on_model_thread(lambda: "free").result(timeout=20) == "free"
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "He paid 3.5 pounds, and left. " * 4 + "Was it enough?",
+        "Mr. Li paid 3.5 pounds, " * 4 + "and left. " + "Was it enough?",
         "In 1987 " + "77777 " * 3 + "came",
         "x9" * 25,
     ],
@@ -132,7 +132,7 @@ def test_kitten_speaks_all_of_a_text_within_its_context(text, opened, monkeypatc
     pieces = list(engine._speaker.pieces(Request("a", text, voice, 0, 1)))
     assert len(pieces) > 1 and "".join(piece for _, piece in pieces) == text
     assert all(text.startswith(piece, offset) for offset, piece in pieces)
-    assert not any(piece.endswith("3.") for _, piece in pieces)
+    assert not any(piece.endswith(("3.", "Mr. ")) for _, piece in pieces)
     assert speak(engine, voice, text).ended
     assert len(calls) == len(pieces)
     assert max(arguments[0].size for arguments, _ in calls) <= models.KITTEN_CONTEXT
@@ -154,6 +154,16 @@ def test_kitten_keeps_punctuation_and_a_last_word_after_a_pause(opened, monkeypa
     take = speak(engine, voice, "Well, no?")
     assert set(model._text_cleaner(",?")) <= set(heard)
     assert np.count_nonzero(take.audio.samples == 0.5) > 9000
+
+
+def test_kitten_does_not_stop_inside_a_title_or_a_number(opened, monkeypatch):
+    engine, voice = opened("kitten")
+    calls = watch(monkeypatch, engine, "__call__")
+    take = speak(engine, voice, "Mr. Li paid 3.5, not 1,000. “Why?”")
+    speak(engine, voice, "Mister Li paid three point five, not one thousand. “Why?")
+    tokens = [arguments[0].tolist() for arguments, _ in calls]
+    assert tokens[:2] == tokens[2:]
+    assert [mark.offset for mark in take.marks] == [0, 28]
 
 
 def test_kitten_and_piper_each_keep_their_own_espeak(opened):

@@ -1,10 +1,12 @@
 """KittenTTS, VoxCPM2 and Maya2 behind one adapter: one chunk at a time, through mlx-audio."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, wait
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
+from queue import SimpleQueue
 
 import mlx.core as mx
 import numpy as np
@@ -27,12 +29,36 @@ _SPEAKERS: dict[str, Callable[[EngineOptions], Speaker]] = {
 _REVISION = 1
 _PAUSE_SECONDS = 0.25
 _PROGRESS_SECONDS = 1.0
-# MLX ties arrays that it has yet to compute to their thread, so the models keep to this one.
-_WORKER = ThreadPoolExecutor(1, thread_name_prefix="mlx-audio")
 
 
 def open_engine(name: str, options: EngineOptions) -> Engine:
     return MlxAudioEngine(name, _SPEAKERS[name](options))
+
+
+def on_model_thread(job: Callable[[], object]) -> Future:
+    """MLX ties arrays that it has yet to compute to their thread, so all models keep to one."""
+    future: Future = Future()
+    _jobs().put((job, future))
+    return future
+
+
+@cache
+def _jobs() -> SimpleQueue:
+    jobs: SimpleQueue = SimpleQueue()
+
+    def run(job: Callable[[], object], future: Future) -> None:
+        try:
+            future.set_result(job())
+        except BaseException as error:
+            future.set_exception(error)
+
+    def serve() -> None:
+        while True:
+            run(*jobs.get())
+
+    # Unlike an executor's thread, a daemon lets a second Ctrl-C end the program at once.
+    threading.Thread(target=serve, name="mlx-audio", daemon=True).start()
+    return jobs
 
 
 @dataclass
@@ -85,12 +111,13 @@ class MlxAudioEngine:
     def speak(self, next_request: NextRequest) -> Iterator[Progress | Take]:
         while (request := next_request()) is not None:
             work = _UnderWay()
-            take = _WORKER.submit(self._take, request, work)
+            take = on_model_thread(partial(self._take, request, work))
             try:
                 while wait([take], _PROGRESS_SECONDS).not_done:
                     yield Progress({request.key: work.seconds})
             finally:
                 work.abandoned = True
+                wait([take])
             yield take.result()
 
     def _take(self, request: Request, work: _UnderWay) -> Take:

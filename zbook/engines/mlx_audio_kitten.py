@@ -6,24 +6,30 @@ word that follows a short pause. The two calls beneath it do none of this.
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import espeakng_loader
 import numpy as np
 from mlx_audio.tts.models.kitten_tts.kitten_tts import ensure_punctuation
+from mlx_audio.tts.models.kitten_tts.preprocess import replace_numbers
 from phonemizer.backend import EspeakBackend
 from phonemizer.backend.espeak.wrapper import EspeakWrapper
 
 from zbook.engines.interface import Request
 from zbook.engines.mlx_audio_model import Report, Speaker, Speech, plain_text, to_samples
 from zbook.engines.options import EngineOptions
+from zbook.engines.phonemes import _sentence_ends
 from zbook.errors import ZbookError
 from zbook.voices.voice import Voice
 
 REPO = "mlx-community/kitten-tts-mini-0.8"
 # The makers give it 400 characters at most, which make about as many tokens.
 _MOST_TOKENS = 400
-_BREAKS = [re.compile(gap) for gap in (r"[.!?…][\"'”’]*\s+", r"[,;:][\"'”’]*\s+|—", r"\s+", ".")]
+# The phonemizer would stop at the marks in "Mr. Li" and "3.5".
+_ABBREVIATION = re.compile(r"\b([A-Z][a-z]{0,3})\.(?= \w)")
+_MARKED_NUMBER = re.compile(r"\d+(?:[.,]\d+)+")
+_BREAKS = [re.compile(gap) for gap in (r"[,;:!?…][\"'”’]*\s+|—", r"\s+", ".")]
 
 
 class Kitten(Speaker):
@@ -54,7 +60,8 @@ class Kitten(Speaker):
     def pieces(self, request: Request) -> Iterator[tuple[int, str]]:
         self.who(request.voice)
         for offset, text in super().pieces(request):
-            yield from self._fitting(offset, text, request.voice)
+            for start, end in pairwise([0, *_sentence_ends(text), len(text)]):
+                yield from self._fitting(offset + start, text[start:end], request.voice)
 
     def say(self, text: str, voice: Voice, seconds: float, report: Report) -> Speech:
         return to_samples(self.model(*self._inputs(text, voice))), True
@@ -71,7 +78,9 @@ class Kitten(Speaker):
         yield from self._fitting(offset + cut, text[cut:], voice)
 
     def _inputs(self, text: str, voice: Voice) -> tuple[Any, Any, float]:
-        text = ensure_punctuation(plain_text(text))
+        text = _ABBREVIATION.sub(r"\1", plain_text(text))
+        text = _MARKED_NUMBER.sub(lambda number: replace_numbers(number[0]), text)
+        text = ensure_punctuation(text.rstrip("\"'”’"))
         return self.model._prepare_inputs(text, voice.name, speed=1.0, clean_text=False)
 
 

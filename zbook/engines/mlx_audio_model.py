@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from zbook import hub
 from zbook.engines.interface import Request
 from zbook.engines.options import EngineOptions
+from zbook.engines.phonemes import _PARAGRAPH
 from zbook.errors import ZbookError
 from zbook.voices.voice import Voice
 
@@ -29,7 +30,6 @@ Report = Callable[[float], None]
 Speech = tuple[NDArray[np.float32], bool]
 """The samples, and whether the model came to an end by itself."""
 
-_PARAGRAPH = re.compile(r"\S.*?(?=\n\n|\Z)", re.DOTALL)
 # Each model takes some of these for orders, and leaves their words unsaid: a style in
 # parentheses, a tag or raw phonemes in square brackets, a speaker in braces, a control token.
 _BRACKET = r"[()\[\]{}<>（）［］【】]"
@@ -56,6 +56,7 @@ class Speaker(ABC):
             path
             for pattern in self.patterns
             for path in sorted(self.folder.glob(pattern)) or [self.folder / pattern]
+            if not path.name.startswith(".")
         ]
         with self.reading():
             self.config: dict[str, Any] = json.loads((self.folder / "config.json").read_bytes())

@@ -66,7 +66,7 @@ class Maya2(Speaker):
     title = "Maya2"
     model_types = ("maya2", "maya3")
     can_skip_words = True
-    patterns = (*Speaker.patterns, "backbone/*.json")
+    patterns = (*Speaker.patterns, "backbone/*")
 
     def __init__(self, options: EngineOptions) -> None:
         from mlx_audio.tts.models.maya2 import ModelConfig
