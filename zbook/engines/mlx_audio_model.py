@@ -76,7 +76,7 @@ class Speaker(ABC):
             cause = str(error).strip().partition("\n")[0].rstrip(".: ")
             raise ZbookError(
                 f"Cannot load {self.title} from {self.folder}: {cause}. "
-                "Check --model-dir, or delete the folder and download it again."
+                "Check --model-dir, or replace that folder with a whole copy of the model."
             ) from error
 
     def fingerprint(self) -> str:
