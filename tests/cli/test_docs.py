@@ -39,7 +39,7 @@ def test_every_command_and_option_has_help_and_is_in_the_manual(name):
 
 def test_every_engine_setting_has_an_option():
     settings = {field.name for field in fields(zbook.EngineOptions) + fields(zbook.Sampling)}
-    for name in "zbook render", "zbook say", "zbook bench":
+    for name in "zbook render", "zbook say", "zbook voices tune":
         assert settings - {option.name for option in COMMANDS[name].params} == {"sampling"}
 
 

@@ -5,9 +5,10 @@ from statistics import median
 
 from zbook.api.planning import PacedPlan, Planner
 from zbook.pipeline.book import Book, Break, Chunk
+from zbook.pipeline.stitch import Gaps
 
 SECONDS = 30
-LONGEST_CHUNK_SECONDS = 15
+LONGEST_CHUNK_SECONDS = 10
 """Short chunks come nearer to half a minute, and an engine speaks them side by side."""
 
 
@@ -35,5 +36,5 @@ def _excerpt(chunks: list[Chunk]) -> list[Chunk]:
         if seconds + chunk.seconds / 2 > SECONDS:
             break
         chosen.append(chunk)
-        seconds += chunk.seconds
+        seconds += chunk.seconds + Gaps().after(chunk.break_after) / 1000
     return [*chosen[:-1], replace(chosen[-1], break_after=Break.CHAPTER, pause_ms=None)]

@@ -19,7 +19,7 @@ from phonemizer.backend.espeak.wrapper import EspeakWrapper
 from zbook.engines.interface import Request
 from zbook.engines.mlx_audio_model import Report, Speaker, Speech, plain_text, to_samples
 from zbook.engines.options import EngineOptions
-from zbook.engines.phonemes import _sentence_ends
+from zbook.engines.phonemes import sentence_ends
 from zbook.errors import ZbookError
 from zbook.voices.voice import Voice
 
@@ -60,7 +60,7 @@ class Kitten(Speaker):
     def pieces(self, request: Request) -> Iterator[tuple[int, str]]:
         self.who(request.voice)
         for offset, text in super().pieces(request):
-            for start, end in pairwise([0, *_sentence_ends(text), len(text)]):
+            for start, end in pairwise([0, *sentence_ends(text), len(text)]):
                 yield from self._fitting(offset + start, text[start:end], request.voice)
 
     def say(self, text: str, voice: Voice, seconds: float, report: Report) -> Speech:

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from zbook import hub
 from zbook.engines.interface import Request
 from zbook.engines.options import EngineOptions
-from zbook.engines.phonemes import _PARAGRAPH
+from zbook.engines.phonemes import PARAGRAPH
 from zbook.errors import ZbookError
 from zbook.voices.voice import Voice
 
@@ -103,7 +103,7 @@ class Speaker(ABC):
 
     def pieces(self, request: Request) -> Iterator[tuple[int, str]]:
         """What to say in one go each, and where it starts in the request's text."""
-        for paragraph in _PARAGRAPH.finditer(request.text):
+        for paragraph in PARAGRAPH.finditer(request.text):
             if any(map(str.isalnum, paragraph[0])):
                 yield paragraph.start(), paragraph[0]
 

@@ -1,11 +1,11 @@
-"""Text to eSpeak's phonemes, by sentence. A change here alters the sound of Piper and Kokoro."""
+"""Text to eSpeak's phonemes, by sentence. A change here alters the sound of several engines."""
 
 import re
 from collections.abc import Iterator
 
 from piper import PiperVoice
 
-_PARAGRAPH = re.compile(r"\S.*?(?=\n\n|\Z)", re.DOTALL)
+PARAGRAPH = re.compile(r"\S.*?(?=\n\n|\Z)", re.DOTALL)
 _POSSIBLE_END = re.compile(r"[.!?…。！？।؟][\"'”’»«)\]」』]*(?:\s+|(?<=[。！？]))(?=\W{0,9}(\w))")
 _ABBREVIATION = re.compile(
     r"\b(?:[A-HJ-Z]|[BCDFGHJKLMNPQRSTVWXZ][bcdfghjklmnpqrstvwxz]{1,3}"
@@ -23,10 +23,10 @@ _MOST_PHONEMES = 400
 
 def sentences(text: str, speaker: PiperVoice) -> Iterator[tuple[int, list[str]]]:
     """Where each sentence that has a sound starts in `text`, and its phonemes."""
-    for paragraph in _PARAGRAPH.finditer(text):
+    for paragraph in PARAGRAPH.finditer(text):
         words, start = paragraph[0], 0
         offset = paragraph.start()
-        for end in [*_sentence_ends(words), len(words)]:
+        for end in [*sentence_ends(words), len(words)]:
             phonemes = phonemize(words[start:end], speaker)
             if any(phoneme.isalpha() for phoneme in phonemes):
                 yield offset, phonemes
@@ -47,7 +47,7 @@ def phonemize(sentence: str, speaker: PiperVoice) -> list[str]:
     return phonemes[1:]
 
 
-def _sentence_ends(paragraph: str) -> Iterator[int]:
+def sentence_ends(paragraph: str) -> Iterator[int]:
     """A missed end costs only a shorter pause, so doubtful ones are passed over."""
     for stop in _POSSIBLE_END.finditer(paragraph):
         abbreviation = _ABBREVIATION.search(paragraph, max(0, stop.start() - 8), stop.end())

@@ -22,7 +22,7 @@ _ENOUGH_TO_STOP, _HOPELESS_SHARE = 12, 0.9
 
 _HALVED = "Many first takes failed, so later chunks were halved."
 _WRONG_PACE = "the pace is wrong: render again with the --chars-per-sec of `zbook voices tune`"
-_BAD_MODEL = "the model's files are damaged, or the voice was enrolled from a poor clip"
+_BAD_MODEL = "the model is damaged, or the voice was cloned from a poor clip"
 _LIKELY_CAUSES = {
     signal.TOO_SHORT: _WRONG_PACE,
     signal.TOO_LONG: _WRONG_PACE,

@@ -63,7 +63,8 @@ def _span(quote: Quote, text: str) -> Span:
 
 def _outermost(paragraph: Paragraph, language: str) -> list[Quote]:
     """A quote inside another stays with its speaker. Marks that only close come first."""
-    kept, reached = [], 0
+    kept: list[Quote] = []
+    reached = 0
     for quote in sorted(quotes(paragraph.text, language), key=lambda q: (q.start or 0, q.end or 0)):
         if quote.start is None:
             kept.insert(0, quote)

@@ -51,7 +51,9 @@ def quotes(text: str, language: str) -> list[Quote]:
     """Each family of marks is paired alone, so these may lie inside one another."""
     marks = defaultdict(list)
     for found in _MARK.finditer(text):
-        marks[_FAMILIES.get(found[0], found[0])].append(_mark(text, *found.span(), language))
+        marks[_FAMILIES.get(found[0], found[0])].append(
+            _mark(text, found.start(), found.end(), language)
+        )
     return [quote for family in marks for quote in _paired(text, marks[family], family)]
 
 

@@ -35,4 +35,4 @@ def builtin_voice(language: str) -> Voice:
             "a .zonos file or piper:NAME (see huggingface.co/rhasspy/piper-voices), "
             "or --language if the book is in another language."
         )
-    return Voice("piper", name, language=language)
+    return Voice("piper", name)
