@@ -1,17 +1,20 @@
 """Read a file into a Book: a reader gives blocks, rules mark what to skip, chapters follow."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.book import SKIP_KINDS, Book, Metadata
-from zbook.pipeline.read.blocks import Source, tidy
+from zbook.pipeline.read.blocks import Source
 from zbook.pipeline.read.chapters import assemble
+from zbook.pipeline.read.decode import name_as_title
 from zbook.pipeline.read.details import part_number, plain_description, publication_date
 from zbook.pipeline.read.gutenberg import without_boilerplate
 from zbook.pipeline.read.language import detect_language, language_tag, require_language
 from zbook.pipeline.read.limits import OverLimit
+from zbook.pipeline.read.recognise import is_script
 
 _HTML_SUFFIXES = {".html", ".htm", ".xhtml"}
 _MARKDOWN_SUFFIXES = {".md", ".markdown", ".mdown", ".mkd"}
@@ -26,15 +29,19 @@ _OTHER_STARTS = {"PDF": rb"%PDF", "MOBI": rb"(?s).{60}BOOKMOBI", "RTF": rb"\{\\r
 def read_book(path: Path, language: str | None = None, *, keep: Collection[str] = ()) -> Book:
     """`language` is a tag such as "de" or "pt-BR", and overrides the book's own.
 
-    `keep` names kinds of skipped matter, from SKIP_KINDS, to read after all.
+    `keep` names kinds of skipped matter, from SKIP_KINDS, to read after all. A script has none.
     """
     stated = None if language is None else require_language(language)
     if unknown := sorted(set(keep).difference(SKIP_KINDS)):
         raise UsageError(f"--keep takes {', '.join(SKIP_KINDS)}, not {unknown[0]!r}.")
     keep = SKIP_KINDS if "all" in keep else keep
+    with _explaining_failures(path):
+        if path.is_file() and is_script(path):
+            from zbook.pipeline.script import read_script
+
+            return read_script(path, stated)
     source = read_source(path, keep)
-    # A file's name may hold bytes that are not text.
-    title = source.title or tidy(path.stem.encode(errors="replace").decode())
+    title = source.title or name_as_title(path)
     chapters, skipped = assemble(source.blocks, title, keep)
     if not chapters:
         if kinds := sorted({s.kind for s in skipped}.intersection(SKIP_KINDS) - {"pictures"}):
@@ -49,8 +56,14 @@ def read_book(path: Path, language: str | None = None, *, keep: Collection[str] 
 
 def read_source(path: Path, keep: Collection[str] = ()) -> Source:
     """All of the file's text as blocks, with what is to be skipped marked."""
-    try:
+    with _explaining_failures(path):
         return without_boilerplate(_read_by_format(path, keep))
+
+
+@contextmanager
+def _explaining_failures(path: Path) -> Iterator[None]:
+    try:
+        yield
     except FileNotFoundError:
         raise ZbookError(f"{path} does not exist. Check the name of the book.") from None
     except IsADirectoryError:

@@ -10,9 +10,9 @@ from zbook.pipeline.book import Chapter, Paragraph, Skipped
 from zbook.pipeline.read.blocks import Block, ChapterStart, SceneBreak, Skip, Text
 from zbook.pipeline.sentences import has_words
 
-_WORDLESS = Skip("Ornaments and lone punctuation", "they hold no words")
+WORDLESS = Skip("Ornaments and lone punctuation", "they hold no words")
 # A line of dialogue such as “…” or “?” is silent too, but the scene goes on.
-_SILENT_REMARK = regex.compile(r"[?!…\"“”«»「」]|^\.{3,4}$")
+SILENT_REMARK = regex.compile(r"[?!…\"“”«»「」]|^\.{3,4}$")
 _LETTERED_ORNAMENT = regex.compile(r"\W*+o++[0O]o++\W*+")
 _NUMBER = regex.compile(r"\W*(?:\d+|[IVXLC]+|[〇一二三四五六七八九十百]+)\W*")
 
@@ -66,8 +66,8 @@ def assemble(
             case Text(text=text, skip=Skip() as skip) if skip.kind not in keep:
                 skipped[skip] += len(text)
             case Text(text=text) if not has_words(text) or _LETTERED_ORNAMENT.fullmatch(text):
-                skipped[_WORDLESS] += len(text)
-                if not _SILENT_REMARK.search(text):
+                skipped[WORDLESS] += len(text)
+                if not SILENT_REMARK.search(text):
                     draft.end_scene()
             case Text(text=text, level=level):
                 draft.paragraphs.append(Paragraph(text, is_heading=level > 0))

@@ -6,6 +6,7 @@ from pathlib import Path
 import chardet
 
 from zbook.errors import ZbookError
+from zbook.pipeline.read.blocks import tidy
 
 LARGEST_MB = 50
 
@@ -34,3 +35,8 @@ def read_text(path: Path) -> str:
         if found["encoding"]:
             return data.decode(found["encoding"])
     raise ZbookError(f"{path} is not text or an EPUB. Save it as UTF-8 text and try again.")
+
+
+def name_as_title(path: Path) -> str:
+    """A file's name may hold bytes that are not text."""
+    return tidy(path.stem.encode(errors="replace").decode())

@@ -1,0 +1,13 @@
+"""What is wrong in a script, and where."""
+
+
+class Mistake(Exception):
+    """Says what is wrong and what to do. The reader adds the file's name."""
+
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(f"line {line}: {message}")
+
+
+def quoted(text: str) -> str:
+    short = " ".join(text[:200].split())
+    return f"`{short[:40]}…`" if len(short) > 40 else f"`{short}`"
