@@ -107,3 +107,52 @@ def test_engines_and_sample_rates_share_a_book(write_book, tiny_model, golden):
     output = book.with_suffix(".flac")
     (result,) = render(book, dialogue_voice=voice, options=options, check=False, output=output)
     assert (result.rendered, mutagen.File(output).info.sample_rate) == (3, 44100)
+
+
+def test_a_hopeless_voice_does_not_stop_the_cast_of_the_next_book(engine, write_book):
+    prose = " ".join(f"The boat left quay {n} at noon that day." for n in range(120))
+    calls = [
+        f"“Go north by road {n}, and do not stop until you see the sea, or the hills behind it!”"
+        for n in range(14)
+    ]
+    engine.faults["north"] = ["silent"] * 1000
+    books = [
+        write_book("bad", "A cart stood by.", *calls),
+        write_book("good", f"“Come in!” {prose}"),
+    ]
+    with pytest.raises(zbook.Unfinished, match="Stopped early on bad") as failure:
+        render(books, dialogue_voice="kitten:Bella")
+    assert [result.output.name for result in failure.value.results] == ["good.m4b"]
+    assert not engine.attempts("cart")
+
+
+def test_a_sample_runs_on_through_short_chapters(engine, write_book):
+    book = write_book("poems", *(f"The boat left quay {n} at noon." for n in range(10, 30)))
+    (result,) = render(book, sample=True)
+    assert result.audio_seconds > 20
+    with pytest.raises(zbook.UsageError, match="max-seconds"):
+        render(book, sample=True, max_seconds=9999)
+
+
+def test_a_dialogue_voice_with_no_line_keeps_its_model_dir(
+    engine, write_book, tiny_model, golden, monkeypatch, caplog
+):
+    opened = {}
+    monkeypatch.setattr(
+        zbook.engines, "open_engine", lambda name, options: opened.update({name: options}) or engine
+    )
+    render(
+        write_book("quiet", "Nobody spoke all day."),
+        voice="kokoro:af_heart",
+        dialogue_voice=golden / "alice.zonos",
+        options=zbook.EngineOptions(model_dir=str(tiny_model)),
+    )
+    assert opened["kokoro"].model_dir is None
+    assert "No quoted speech" in caplog.text
+
+
+def test_a_script_written_elsewhere_still_finds_its_voice_files(engine, script, golden):
+    (voice := script.with_name("cy.zonos")).write_bytes((golden / "alice.zonos").read_bytes())
+    script.write_text(script.read_text().replace(CY, voice.name))
+    zbook.plan(script, script=(copy := script.parent / "elsewhere" / "tale.md"))
+    assert zbook.plan(copy).chapters[1].chunks[0].voice == str(voice)

@@ -13,7 +13,7 @@ from zbook.api.drafts import Draft
 from zbook.api.editions import GapChanges, TagChanges, Wishes
 from zbook.api.narrator import Casting, model_dir_owner
 from zbook.api.planning import Planner
-from zbook.api.sampling import LONGEST_CHUNK_SECONDS, plan_sample
+from zbook.api.sampling import plan_sample
 from zbook.api.scripts import with_voice_files
 from zbook.api.speech import say_plan
 from zbook.engines.options import EngineOptions
@@ -78,15 +78,14 @@ def render(
         raise UsageError("Name at least one book.")
     wishes = Wishes(output, format, split, bitrate, preset, subtitles, gaps, loudness, speed, tags)
     sound = wishes.change_gaps(Gaps()), wishes.change_mastering(Mastering())
-    longest = min(max_seconds, LONGEST_CHUNK_SECONDS) if sample else max_seconds
-    planner = Planner(voice, options, lexicon, chars_per_second, longest, dialogue_voice)
+    planner = Planner(voice, options, lexicon, chars_per_second, max_seconds, dialogue_voice)
 
     def read(path: Path) -> Book:
         book = with_voice_files(read_book(path, language, keep=keep), path)
         return replace(book, metadata=wishes.change_tags(book.metadata))
 
     if sample:
-        casting, results = Casting(voice, options), []
+        casting, results = Casting(voice, options, dialogue_voice), []
         for path in paths.values():
             paced = plan_sample(planner, read(path), chapters)
             target = wishes.sample_target(paced.plan.metadata, shared=len(paths) > 1)
@@ -107,7 +106,7 @@ def render(
             target = wishes.target(named, shared=len(paths) > 1)
             drafts.append(Draft(path, paced, target, *sound, chapters is None, earlier))
         _reserve(workspace, drafts, force)
-        casting = Casting(voice, options)
+        casting = Casting(voice, options, dialogue_voice)
         jobs = [draft.to_job(casting, seed, check, listen) for draft in drafts]
         for job, draft in zip(jobs, drafts, strict=True):
             _save(workspace, job, draft)

@@ -28,10 +28,16 @@ class Narrator:
 class Casting:
     """Chooses the voices of each book in one command, and opens each engine once."""
 
-    def __init__(self, voice: StrPath | None, options: EngineOptions | None) -> None:
+    def __init__(
+        self,
+        voice: StrPath | None,
+        options: EngineOptions | None,
+        dialogue_voice: StrPath | None = None,
+    ) -> None:
         self._options = settle_model_dir(options or EngineOptions())
         self._find = cache(lambda name: find_voice(name, self._options, self._enroll))
         self._voice = None if voice is None else self._find(str(voice))
+        self._dialogue = [] if dialogue_voice is None else [self._find(str(dialogue_voice))]
         self.open_engine = cache(engines.open_engine)
         self._settle_tier = cache(_settle_tier)
         self._warn = cache(log.warning)
@@ -42,7 +48,8 @@ class Casting:
         """The narrator, under None, and the other voices. `earlier` is the job being revised."""
         narrator = self._voice or default_voice(language, self._options)
         voices = {None: narrator} | {name: self._find(name) for name in names}
-        used = [voice.engine for voice in voices.values()]
+        # Options may be meant for the dialogue voice, though these chapters have no line for it.
+        used = [voice.engine for voice in (*voices.values(), *self._dialogue)]
         self._warn_of_idle_options(used)
         return {
             name: self._narrator(replace(voice, language=language), used, earlier)

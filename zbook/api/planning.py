@@ -47,10 +47,11 @@ def plan(
     """
     planner = Planner(voice, options, lexicon, chars_per_second, max_seconds, dialogue_voice)
     read = read_book(Path(book), language, keep=keep)
-    planned = planner.plan(
-        with_voice_files(read, Path(book)), chapters, job_id_for(Path(book))
-    ).plan
+    located = with_voice_files(read, Path(book))
+    planned = planner.plan(located, chapters, job_id_for(Path(book))).plan
     if script is not None:
+        if absolute(script).parent != absolute(book).parent:
+            read = located
         selected = [read.chapters[chapter.number - 1] for chapter in planned.chapters]
         write_script(replace(read, chapters=selected), absolute(script), force)
     return planned
@@ -100,8 +101,17 @@ class Planner:
             longest=lambda name: _longest_chunk(self._voice(name, language), rate),
         )
         names = [None, *(chunk.voice for chapter in planned.chapters for chunk in chapter.chunks)]
+        if self._dialogue and self._dialogue not in names:
+            log.warning(
+                "No quoted speech was found in what is read of %s, so %s is not heard.",
+                book.metadata.title,
+                self._dialogue,
+            )
         keys = {name: self.pace_key(language, name) for name in dict.fromkeys(names)}
         return PacedPlan(planned, rate, self._max_seconds, keys)
+
+    def shorten_chunks(self, seconds: float) -> None:
+        self._max_seconds = min(self._max_seconds, seconds)
 
     def pace_key(self, language: str, name: str | None = None) -> str:
         voice = self._voice(name, language)

@@ -10,18 +10,28 @@ from zbook.pipeline.stitch import Gaps
 SECONDS = 30
 LONGEST_CHUNK_SECONDS = 10
 """Short chunks come nearer to half a minute, and an engine speaks them side by side."""
+_ENOUGH_CHARS = 1000
 
 
 def plan_sample(planner: Planner, book: Book, chapters: str | None) -> PacedPlan:
     """From the first of `chapters`, or else from the first chapter that is no mere preface."""
     if chapters is None:
-        sizes = [sum(len(each.text) for each in chapter.paragraphs) for chapter in book.chapters]
-        usual = median(sizes)
-        chapters = str(next(number for number, size in enumerate(sizes, 1) if size >= usual))
+        chapters = _opening_chapters(book)
+    planner.shorten_chunks(LONGEST_CHUNK_SECONDS)
     paced = planner.plan(book, chapters)
     chunks = _excerpt([chunk for chapter in paced.plan.chapters for chunk in chapter.chunks])
     chapter = replace(paced.plan.chapters[0], chunks=chunks)
     return replace(paced, plan=replace(paced.plan, chapters=[chapter]))
+
+
+def _opening_chapters(book: Book) -> str:
+    """Several, where they are as short as poems."""
+    sizes = [sum(len(each.text) for each in chapter.paragraphs) for chapter in book.chapters]
+    usual = median(sizes)
+    first = last = next(number for number, size in enumerate(sizes, 1) if size >= usual)
+    while last < len(sizes) and sum(sizes[first - 1 : last]) < _ENOUGH_CHARS:
+        last += 1
+    return f"{first}-{last}"
 
 
 def _excerpt(chunks: list[Chunk]) -> list[Chunk]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import cache
 
@@ -96,16 +96,38 @@ def speak_jobs(
     meter = Meter(total, _planned_seconds(tasks), progress)
     groups = _by_engine(tasks, open_engine)
     _require_room(workspace, groups)
+    for job in _engine_by_engine(workspace, groups, meter, on_settled):
+        yield job, spoken(job)
+
+
+def _engine_by_engine(
+    workspace: Workspace,
+    groups: list[tuple[Engine, list[Task]]],
+    meter: Meter,
+    on_settled: OnSettled | None,
+) -> Iterator[Job]:
+    """Yield each job after its last engine. A failure stops only the jobs that it left short."""
     engines_left = Counter(job_id for _, group in groups for job_id in {t.job.id for t in group})
+    stopped, failures = set[str](), []
     for engine, group in groups:
-        own = list(dict.fromkeys(task.policy for task in group))
-        introduce(engine, [policy.job for policy in own])
-        for listener in filter(None, (policy.checks.listener for policy in own)):
-            listener.prepare()
-        for job in Worker(workspace, group, meter, on_settled).run(engine):
-            engines_left[job.id] -= 1
-            if not engines_left[job.id]:
-                yield job, spoken(job)
+        if not (tasks := [task for task in group if task.job.id not in stopped]):
+            continue
+        unfinished = {task.job.id for task in tasks}
+        own = list(dict.fromkeys(task.policy for task in tasks))
+        try:
+            introduce(engine, [policy.job for policy in own])
+            for listener in filter(None, (policy.checks.listener for policy in own)):
+                listener.prepare()
+            for job in Worker(workspace, tasks, meter, on_settled).run(engine):
+                unfinished.discard(job.id)
+                engines_left[job.id] -= 1
+                if not engines_left[job.id]:
+                    yield job
+        except ZbookError as error:
+            stopped |= unfinished
+            failures.append(error)
+    if failures:
+        raise failures[0] if len(failures) == 1 else ZbookError("\n".join(map(str, failures)))
 
 
 def _planned_seconds(tasks: list[Task]) -> float:
