@@ -19,6 +19,6 @@ def needing_extra(extra: str | None, what: str) -> Iterator[None]:
         if extra is None:
             raise
         raise ZbookError(
-            f"{what} needs the package {error.name}. In zbook's folder, run: "
+            f"{what} needs the package {str(error.name).partition('.')[0]}. In zbook's folder, run: "
             f"pip install '.[{extra}]'"
         ) from error

@@ -62,11 +62,11 @@ def test_enrol_list_use_and_remove(cli, cli_json, golden, tiny_model, tmp_path):
     assert "--force" in cli(*enroll, status=1).stderr
     cli(*enroll, "--force")
     cli(*enroll)
-    assert [voice["name"] for voice in cli_json("voices", "list")][1:] == ["bea"]
+    assert [voice["name"] for voice in cli_json("voices", "list") if voice["path"]] == ["bea"]
     spoken = cli(
         "say", "Hi.", "-o", "a.wav", "--voice", "bea", *model, "--raw", "--max-new-tokens", 16
     )
     assert "ZONOS2" in spoken.stderr
     cli("voices", "remove", "bea")
-    assert len(cli_json("voices", "list")) == 1
+    assert not [voice for voice in cli_json("voices", "list") if voice["path"]]
     assert (tmp_path / "bea.zonos").exists()
