@@ -18,6 +18,7 @@ from zbook.api.scripts import with_voice_files
 from zbook.api.speech import say_plan
 from zbook.engines.options import EngineOptions
 from zbook.errors import UsageError, ZbookError
+from zbook.jobs.cluster import check_address
 from zbook.jobs.credits import queue_credits
 from zbook.jobs.job import Job
 from zbook.jobs.locks import lock_cleaning, lock_job
@@ -64,6 +65,7 @@ def render(
     check: bool = True,
     listen: bool | None = None,
     sample: bool = False,
+    cluster: str | None = None,
     force: bool = False,
     progress: OnProgress | None = None,
 ) -> list[Result]:
@@ -72,6 +74,10 @@ def render(
     Every book, the voice and every output are checked before the first word is spoken. With
     `sample`, only half a minute of each book is spoken, and no job is made or changed.
     """
+    if cluster is not None:
+        if sample:
+            raise UsageError("--sample is spoken here, so it does not go with --cluster.")
+        check_address(cluster)
     given = [books] if isinstance(books, str | PathLike) else books
     paths = {job_id_for(Path(book)): Path(book) for book in given}
     if not paths:
@@ -110,7 +116,9 @@ def render(
         jobs = [draft.to_job(casting, seed, check, listen) for draft in drafts]
         for job, draft in zip(jobs, drafts, strict=True):
             _save(workspace, job, draft)
-        return finish_jobs(workspace, jobs, casting.open_engine, force=force, progress=progress)
+        return finish_jobs(
+            workspace, jobs, casting.open_engine, force=force, progress=progress, cluster=cluster
+        )
 
 
 def resume(
@@ -118,10 +126,13 @@ def resume(
     *,
     batch: int | None = None,
     model_dir: StrPath | None = None,
+    cluster: str | None = None,
     force: bool = False,
     progress: OnProgress | None = None,
 ) -> list[Result]:
     """Finish a job, by default the latest unfinished one. Gives no result if there is none."""
+    if cluster is not None:
+        check_address(cluster)
     with open_workspace() as workspace:
         job_id = named_or_latest(workspace, job)
         if job is None:
@@ -131,16 +142,23 @@ def resume(
                 return []
             job_id = unfinished
         with lock_job(job_id):
-            saved = _with_options(load_job(workspace, job_id), batch, model_dir)
+            saved = _with_options(
+                load_job(workspace, job_id), batch, model_dir, here=cluster is None
+            )
             reserve(workspace, saved, force=force)
             queue_credits(workspace.queue, saved)
             workspace.queue.update(saved, finished=False)
             return finish_jobs(
-                workspace, [saved], engines.open_engine, force=force, progress=progress
+                workspace,
+                [saved],
+                engines.open_engine,
+                force=force,
+                progress=progress,
+                cluster=cluster,
             )
 
 
-def _with_options(job: Job, batch: int | None, model_dir: StrPath | None) -> Job:
+def _with_options(job: Job, batch: int | None, model_dir: StrPath | None, *, here: bool) -> Job:
     owner = model_dir_owner([voiced.voice.engine for voiced in job.by_voice.values()])
 
     def changed(voiced: Job) -> EngineOptions:
@@ -149,7 +167,8 @@ def _with_options(job: Job, batch: int | None, model_dir: StrPath | None) -> Job
             options = replace(options, batch=batch)
         if model_dir is not None and voiced.voice.engine == owner:
             options = replace(options, model_dir=str(absolute(model_dir)))
-            require_same_model(engines.open_engine(voiced.voice.engine, options), voiced)
+            if here:
+                require_same_model(engines.open_engine(voiced.voice.engine, options), voiced)
         return options
 
     roles = job.settings.roles

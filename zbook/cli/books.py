@@ -13,6 +13,10 @@ from zbook.jobs.results import Result, Unfinished
 
 FLAGGED_STATUS = 3
 
+_cluster_option = click.option(
+    "--cluster", metavar="ADDRESS", help="Speak on the workers of this Dask scheduler."
+)
+
 
 def run_and_report(run: Callable[[OnProgress], list[Result]], as_json: bool) -> None:
     try:
@@ -51,6 +55,7 @@ def _report(results: list[Result], as_json: bool) -> None:
 @options.output_options
 @options.tag_options
 @options.speaking_options
+@_cluster_option
 @options.json_option
 def render(books: tuple[str, ...], no_check: bool, as_json: bool, **values: Any) -> None:
     """Turn books into audiobooks.
@@ -72,6 +77,7 @@ def render(books: tuple[str, ...], no_check: bool, as_json: bool, **values: Any)
 @click.argument("job", required=False)
 @options.batch_option
 @options.model_dir_option
+@_cluster_option
 @options.force_option
 @options.json_option
 def resume(job: str | None, as_json: bool, **values: Any) -> None:
