@@ -39,6 +39,20 @@ class Audio:
     def seconds(self) -> float:
         return len(self.samples) / self.rate
 
+    def to_pcm(self) -> bytes:
+        """Little-endian, in 16 bits. Empty if any sample is not a number."""
+        import numpy as np
+
+        if not np.isfinite(self.samples).all():
+            return b""
+        return (self.samples * 2**15).round().clip(-(2**15), 2**15 - 1).astype("<i2").tobytes()
+
+    @classmethod
+    def from_pcm(cls, pcm: bytes, rate: int) -> Audio:
+        import numpy as np
+
+        return cls(np.frombuffer(pcm, "<i2") / np.float32(2**15), rate)
+
 
 def read_audio(path: Path, rate: int, max_seconds: float | None = None) -> Audio:
     """The sound of any common audio or video file, with its channels averaged."""

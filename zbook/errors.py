@@ -18,7 +18,7 @@ def needing_extra(extra: str | None, what: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         if extra is None:
             raise
+        package = str(error.name).partition(".")[0]
         raise ZbookError(
-            f"{what} needs the package {str(error.name).partition('.')[0]}. In zbook's folder, run: "
-            f"pip install '.[{extra}]'"
+            f"{what} needs the package {package}. In zbook's folder, run: pip install '.[{extra}]'"
         ) from error

@@ -7,11 +7,18 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_CORES_GRANTED = "_ZBOOK_CORES"
+
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    has_affinity = hasattr(os, "sched_getaffinity")
+    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    return min(cores, int(os.environ.get(_CORES_GRANTED, cores)))
+
+
+def limit_cores(cores: int) -> None:
+    """For a process that shares its machine, such as one of several workers."""
+    os.environ[_CORES_GRANTED] = str(cores)
 
 
 @contextmanager

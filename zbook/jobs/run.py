@@ -2,14 +2,15 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from collections.abc import Generator, Iterator
+from contextlib import closing, nullcontext
 from functools import cache
 
 from zbook.engines.interface import Engine
-from zbook.engines.options import EngineOptions
 from zbook.errors import ZbookError
 from zbook.jobs.attempts import Policy, Task, missing_tasks, whole_part
+from zbook.jobs.cluster import cluster_crew
+from zbook.jobs.crew import Crew, LocalCrew, OpenEngine
 from zbook.jobs.database import EXPECTED_FAILURES, explain
 from zbook.jobs.job import Job
 from zbook.jobs.locks import wait_for_cleaning
@@ -23,8 +24,6 @@ from zbook.machine import staying_awake
 
 log = logging.getLogger(__name__)
 
-OpenEngine = Callable[[str, EngineOptions], Engine]
-
 
 def finish_jobs(
     workspace: Workspace,
@@ -33,12 +32,14 @@ def finish_jobs(
     *,
     force: bool = False,
     progress: OnProgress | None = None,
+    cluster: str | None = None,
 ) -> list[Result]:
     """Speak what is missing and write each book. One that cannot be written stops no other."""
-    press = Press(workspace, force=force)
+    press, local = Press(workspace, force=force), LocalCrew(open_engine)
+    hired = nullcontext[Crew](local) if cluster is None else cluster_crew(cluster, jobs, local)
     try:
-        with staying_awake(), closing(press):
-            failures = _speak_and_write(workspace, jobs, open_engine, progress, press)
+        with staying_awake(), closing(press), hired as crew:
+            failures = _speak_and_write(workspace, jobs, crew, progress, press)
     except KeyboardInterrupt:
         results = press.results()
         raise Interrupted([job.id for job in jobs if job.id not in results]) from None
@@ -53,14 +54,14 @@ def finish_jobs(
 def _speak_and_write(
     workspace: Workspace,
     jobs: list[Job],
-    open_engine: OpenEngine,
+    crew: Crew,
     progress: OnProgress | None,
     press: Press,
 ) -> list[str]:
     """Gives what went wrong. Books that were spoken before a failure are still written."""
     try:
         wait_for_cleaning()
-        with closing(speak_jobs(workspace, jobs, open_engine, progress, press.settled)) as stream:
+        with closing(_speak_with(crew, workspace, jobs, progress, press.settled)) as stream:
             for job, spoken in stream:
                 press.write(job, spoken)
     except EXPECTED_FAILURES as error:
@@ -73,7 +74,17 @@ def speak_jobs(
     jobs: list[Job],
     open_engine: OpenEngine,
     progress: OnProgress | None,
-    on_settled: OnSettled | None = None,
+) -> Iterator[tuple[Job, Spoken]]:
+    """On this machine, and without writing any book."""
+    return _speak_with(LocalCrew(open_engine), workspace, jobs, progress, None)
+
+
+def _speak_with(
+    crew: Crew,
+    workspace: Workspace,
+    jobs: list[Job],
+    progress: OnProgress | None,
+    on_settled: OnSettled | None,
 ) -> Generator[tuple[Job, Spoken], None, None]:
     """Yield each job once it is spoken, with what this run did for it."""
     queue, store = workspace.queue, workspace.store
@@ -94,13 +105,14 @@ def speak_jobs(
         return
     total = sum(queued.chunk.seconds for job in jobs for queued in queue.chunks(job))
     meter = Meter(total, _planned_seconds(tasks), progress)
-    groups = _by_engine(tasks, open_engine)
+    groups = _by_engine(tasks, crew.open_engine)
     _require_room(workspace, groups)
-    for job in _engine_by_engine(workspace, groups, meter, on_settled):
+    for job in _engine_by_engine(crew, workspace, groups, meter, on_settled):
         yield job, spoken(job)
 
 
 def _engine_by_engine(
+    crew: Crew,
     workspace: Workspace,
     groups: list[tuple[Engine, list[Task]]],
     meter: Meter,
@@ -116,9 +128,10 @@ def _engine_by_engine(
         own = list(dict.fromkeys(task.policy for task in tasks))
         try:
             introduce(engine, [policy.job for policy in own])
+            ears = crew.open_ears(engine)
             for listener in filter(None, (policy.checks.listener for policy in own)):
-                listener.prepare()
-            for job in Worker(workspace, tasks, meter, on_settled).run(engine):
+                ears.prepare(listener)
+            for job in Worker(workspace, tasks, ears, meter, on_settled).run(engine):
                 unfinished.discard(job.id)
                 engines_left[job.id] -= 1
                 if not engines_left[job.id]:

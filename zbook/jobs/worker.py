@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future
 
 from zbook.engines.interface import Engine, Event, Progress, Request, Saved, Take
 from zbook.errors import ZbookError
 from zbook.jobs.attempts import Listen, Policy, Speak, Task
+from zbook.jobs.crew import Ears
 from zbook.jobs.job import Job
 from zbook.jobs.progress import Meter
 from zbook.jobs.queue import Choice, State
@@ -25,6 +26,7 @@ class Worker:
         self,
         workspace: Workspace,
         tasks: list[Task],
+        ears: Ears,
         meter: Meter,
         on_settled: OnSettled | None,
     ) -> None:
@@ -33,7 +35,7 @@ class Worker:
         self._untouched = deque(tasks)
         self._to_speak: deque[tuple[Job, Speak]] = deque()
         self._speaking: dict[str, Speak] = {}
-        self._ears = ThreadPoolExecutor(1, thread_name_prefix="listen")
+        self._ears = ears
         self._listening: deque[tuple[Listen, str, Future[Verdict]]] = deque()
         # Books that need the same words wait for the same attempt.
         self._waiting: defaultdict[str, list[Task]] = defaultdict(list)
@@ -57,13 +59,13 @@ class Worker:
                             f"{engine.description} stopped before it had spoken every chunk."
                         )
                 else:
-                    wait([self._listening[0][-1]], timeout=1)
+                    self._ears.wait(self._listening[0][-1])
                     yield from self._catch_up()
             yield from self._catch_up()
             if self._given_up:
                 raise ZbookError("\n".join(self._given_up.values()))
         finally:
-            self._ears.shutdown(wait=False, cancel_futures=True)
+            self._ears.close()
 
     def _shorten_tail(self, capacity: int) -> None:
         """Start the last batch longest first, or a long chunk would decode alone at the end."""
@@ -155,7 +157,7 @@ class Worker:
         assert listener is not None
         name = f"{listener.name} {need.take.key}"
         if name not in self._waiting:
-            heard = self._ears.submit(lambda: listener.judge(need.take.audio(), need.part.spoken))
+            heard = self._ears.listen(listener, need.take, need.part.spoken)
             self._listening.append((need, listener.name, heard))
         return name
 

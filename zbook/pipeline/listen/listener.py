@@ -35,7 +35,7 @@ class Listener:
         size = whisper_size(language)
         if size is None:
             raise ZbookError(f"Whisper cannot judge speech in the language {language!r}.")
-        self._size, self._language = size, language
+        self._size, self.language = size, language
         self.name = f"whisper-{size}/{pace_language(language)}/{_RULES}"
 
     def prepare(self) -> None:
@@ -46,7 +46,7 @@ class Listener:
         """`audio` has finite samples, as a take that passed the signal checks does."""
         from zbook.pipeline.listen.hearing import Hearing
 
-        return Hearing(self._whisper.hear, audio, spoken, self._language).verdict()
+        return Hearing(self._whisper.hear, audio, spoken, self.language).verdict()
 
     @cached_property
     def _whisper(self) -> "Whisper":
@@ -54,4 +54,4 @@ class Listener:
 
         # The engine needs cores too, and such small models gain little from more.
         threads = min(4, max(1, usable_cores() // 2))
-        return Whisper(self._size, pace_language(self._language), threads)
+        return Whisper(self._size, pace_language(self.language), threads)

@@ -1,0 +1,110 @@
+"""One engine on a thread of its own, so that requests from any thread share its batch."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from threading import Condition, Event
+from typing import TypeVar
+
+from zbook import engines
+from zbook.engines.interface import Engine, Request, Take
+from zbook.engines.options import EngineOptions
+from zbook.errors import ZbookError
+from zbook.machine import staying_awake
+from zbook.voices.voice import Voice
+
+T = TypeVar("T")
+
+# A caller that sends one request as the last is admitted needs a moment to do so.
+_FOLLOW_UP_SECONDS = 0.02
+
+
+@dataclass(eq=False)
+class Ticket:
+    request: Request
+    identity: str | None
+    admitted: Event = field(default_factory=Event)
+    """Set once the engine has taken the request, or has failed."""
+    take: Future[Take] = field(default_factory=Future)
+
+    def fail(self, error: BaseException) -> None:
+        self.take.set_exception(error)
+        self.admitted.set()
+
+
+class Resident:
+    def __init__(self, name: str, options: EngineOptions) -> None:
+        self._name, self._options = name, options
+        # MLX ties its streams to a thread, so everything runs on this one.
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix=name)
+        self._changed = Condition()
+        self._tickets: dict[str, Ticket] = {}
+        self._waiting: deque[Ticket] = deque()
+        self._identities: dict[Voice, str] = {}
+        self._just_admitted = False
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._tickets
+
+    def ask(self, question: Callable[[Engine], T]) -> T:
+        """Waits for what is being spoken."""
+        return self._thread.submit(lambda: question(self._engine)).result()
+
+    def submit(self, request: Request, identity: str | None = None) -> Ticket:
+        """A request that is under way already is spoken once. `identity` must be the engine's."""
+        with self._changed:
+            if request.key not in self._tickets:
+                self._tickets[request.key] = Ticket(request, identity)
+                self._waiting.append(self._tickets[request.key])
+                self._changed.notify()
+                self._thread.submit(self._speak)
+            return self._tickets[request.key]
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return engines.open_engine(self._name, self._options)
+
+    def _speak(self) -> None:
+        if not self._waiting:
+            return
+        try:
+            with staying_awake():
+                for event in self._engine.speak(self._next_request):
+                    if isinstance(event, Take):
+                        self._end(event.request.key).take.set_result(event)
+        # Whatever it is, those who wait must hear of it.
+        except Exception as error:
+            with self._changed:
+                self._waiting.clear()
+                for key in list(self._tickets):
+                    self._end(key).fail(error)
+
+    def _next_request(self) -> Request | None:
+        while ticket := self._next_ticket():
+            if ticket.identity in (None, self._identity(ticket.request.voice)):
+                ticket.admitted.set()
+                return ticket.request
+            self._end(ticket.request.key).fail(ZbookError("Its weights have changed."))
+        return None
+
+    def _next_ticket(self) -> Ticket | None:
+        with self._changed:
+            if self._just_admitted:
+                self._changed.wait_for(lambda: self._waiting, _FOLLOW_UP_SECONDS)
+            self._just_admitted = bool(self._waiting)
+            return self._waiting.popleft() if self._waiting else None
+
+    def _identity(self, voice: Voice) -> str:
+        if voice not in self._identities:
+            self._identities[voice] = self._engine.identity(voice)
+        return self._identities[voice]
+
+    def _end(self, key: str) -> Ticket:
+        with self._changed:
+            return self._tickets.pop(key)

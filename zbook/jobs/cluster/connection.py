@@ -1,0 +1,81 @@
+"""The link to a Dask scheduler."""
+
+import logging
+import ssl
+from concurrent.futures import CancelledError
+from typing import Any
+
+from distributed import Client, Security
+
+from zbook.errors import UsageError, ZbookError
+
+LOST = (OSError, CancelledError)
+"""What Dask raises when its scheduler has gone."""
+
+_CONNECT_SECONDS = 10
+
+
+def security_for(address: str) -> Security | None:
+    """From Dask's own settings. Each side must show a certificate of the one authority."""
+    if not address.startswith("tls://"):
+        return None
+    security: Any = Security(require_encryption=True)
+    if not (security.tls_ca_file and security.tls_client_cert):
+        raise UsageError(
+            "A tls:// cluster needs certificates. Set ca-file, client.cert and client.key under "
+            "distributed.comm.tls in Dask's settings, as docs/cluster.md describes."
+        )
+    try:
+        security.get_connection_args("client")
+    except (OSError, ssl.SSLError) as error:
+        raise ZbookError(
+            f"Cannot load the certificates {security.tls_ca_file} and {security.tls_client_cert}, "
+            f"or the key {security.tls_client_key}: {error.strerror or error}."
+        ) from error
+    return security
+
+
+class Connection:
+    def __init__(self, address: str) -> None:
+        self.address = address
+        # zbook words these failures itself, and Dask would add a traceback to each.
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        try:
+            self.client = Client(
+                address,
+                security=security_for(address),
+                timeout=_CONNECT_SECONDS,
+                set_as_default=False,
+                direct_to_workers=False,
+                name="zbook",
+            )
+        except (OSError, RuntimeError) as error:
+            cause = error.__cause__ or error
+            raise ZbookError(
+                f"Cannot reach a Dask scheduler at {address} ({cause}). Start `dask scheduler` "
+                "there, and check that both sides use TLS with the same certificates, or neither."
+            ) from error
+
+    def workers(self) -> dict[str, dict[str, Any]]:
+        """By address. Dask decides who is alive."""
+        try:
+            if self.client.status == "running":
+                asked = self.client.sync(
+                    self.client.scheduler.identity, n_workers=-1, callback_timeout=60
+                )
+                return dict(asked["workers"])
+        except (*LOST, AttributeError) as error:
+            raise self.lost() from error
+        raise self.lost()
+
+    def lost(self) -> ZbookError:
+        return ZbookError(
+            f"The Dask scheduler at {self.address} has gone. Start it again and resume with "
+            "--cluster, or resume on this machine."
+        )
+
+    def close(self) -> None:
+        try:
+            self.client.close(timeout=2)
+        except LOST:
+            logging.getLogger(__name__).debug("The scheduler did not answer the goodbye.")

@@ -1,0 +1,111 @@
+"""A cluster behind the engine interface, so that the one worker loop drives it."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+from functools import cached_property
+
+from zbook.audio import Audio
+from zbook.engines.interface import Engine, Event, NextRequest, Progress, Request, Take
+from zbook.engines.options import EngineOptions
+from zbook.engines.specs import SPECS
+from zbook.jobs.cluster import remote
+from zbook.jobs.cluster.connection import Connection
+from zbook.jobs.cluster.team import Team
+from zbook.jobs.crew import Crew, Ears
+from zbook.jobs.job import Job
+from zbook.jobs.takes import StoredTake
+from zbook.pipeline.listen.listener import Listener
+from zbook.pipeline.listen.verdict import Verdict
+from zbook.voices.voice import Voice
+
+_USUAL_RATE = 22050
+
+
+class ClusterCrew:
+    def __init__(self, address: str, jobs: list[Job], local: Crew) -> None:
+        self._address, self._local = address, local
+        self._voiced = [voiced for job in jobs for voiced in job.by_voice.values()]
+
+    def open_engine(self, name: str, options: EngineOptions) -> Engine:
+        if options.server:
+            return self._local.open_engine(name, options)  # Its key stays on this machine.
+        own = (v for v in self._voiced if (v.voice.engine, v.settings.options) == (name, options))
+        identities = {voiced.voice: voiced.settings.identity for voiced in own}
+        return _ClusterEngine(self._connection, name, options, identities)
+
+    def open_ears(self, engine: Engine) -> Ears:
+        return engine if isinstance(engine, _ClusterEngine) else self._local.open_ears(engine)
+
+    def close(self) -> None:
+        if "_connection" in vars(self):
+            self._connection.close()
+
+    @cached_property
+    def _connection(self) -> Connection:
+        return Connection(self._address)
+
+
+class _ClusterEngine:
+    """And its ears. Workers are held to the job's identities, so this needs no model."""
+
+    can_skip_words = True
+    capacity = 1
+
+    def __init__(
+        self,
+        connection: Connection,
+        name: str,
+        options: EngineOptions,
+        identities: dict[Voice, str],
+    ) -> None:
+        self._connection, self._name, self._options = connection, name, options
+        self._identities = identities
+        self._languages: set[str] = set()
+
+    @property
+    def description(self) -> str:
+        return f"{self._name} on the cluster {self._connection.address}"
+
+    def identity(self, voice: Voice) -> str:
+        return self._identities[voice]
+
+    def sample_rate(self, voice: Voice) -> int:
+        return SPECS[self._name].rate or _USUAL_RATE
+
+    def can_speak(self, text: str, seconds: float) -> bool:
+        return True
+
+    def speak(self, next_request: NextRequest) -> Iterator[Event]:
+        under_way: dict[Future[remote.Parcel], Request] = {}
+        while True:
+            # One is handed over even with no worker, so that there is something to wait for.
+            while len(under_way) < max(self._team.room, 1) and (request := next_request()):
+                order = self._name, self._options, self._identities[request.voice], request
+                under_way[self._team.submit(remote.speak, *order, priority=0)] = request
+            if not under_way:
+                return
+            self._team.attend(seconds=1)
+            for done in [sent for sent in under_way if sent.done()]:
+                parcel = done.result()
+                audio = Audio.from_pcm(parcel.pcm, parcel.rate)
+                yield Take(under_way.pop(done), audio, parcel.ended, parcel.marks)
+            yield Progress({})
+
+    def prepare(self, listener: Listener) -> None:
+        self._languages.add(listener.language)
+
+    def listen(self, listener: Listener, take: StoredTake, spoken: str) -> Future[Verdict]:
+        flac = take.path.read_bytes() if take.path else b""
+        return self._team.submit(remote.listen, listener.language, flac, spoken, priority=1)
+
+    def wait(self, verdict: Future[Verdict]) -> None:
+        self._team.attend(seconds=1)
+
+    def close(self) -> None:
+        vars(self).pop("_team", None)
+
+    @cached_property
+    def _team(self) -> Team:
+        languages = frozenset(self._languages)
+        order = remote.Order(self._name, self._options, self._identities, languages)
+        return Team(self._connection, order)

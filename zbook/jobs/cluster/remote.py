@@ -1,0 +1,127 @@
+"""The tasks that run on Dask workers."""
+
+import hashlib
+import io
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import soundfile
+from distributed import get_worker, secede
+
+import zbook
+from zbook.audio import Audio, Mark
+from zbook.engines.interface import Request
+from zbook.engines.options import EngineOptions
+from zbook.errors import ZbookError
+from zbook.jobs.checks import listener_for
+from zbook.jobs.cluster.resident import resident
+from zbook.machine import limit_cores
+from zbook.pipeline.listen.verdict import Verdict
+from zbook.voices.voice import Voice
+
+_ears = ThreadPoolExecutor(1, thread_name_prefix="listen")
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a worker must have to take part."""
+
+    engine: str
+    options: EngineOptions
+    identities: dict[Voice, str]
+    languages: frozenset[str]
+    """In which takes are listened to."""
+
+
+@dataclass(frozen=True)
+class Ready:
+    description: str
+    capacity: int
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A take for the wire, in the 16 bits in which it will be stored."""
+
+    pcm: bytes
+    rate: int
+    ended: bool
+    marks: tuple[Mark, ...]
+
+
+@dataclass(eq=False)
+class WorkerFailed(Exception):
+    """Dask does not say on which worker a task raised."""
+
+    address: str
+    reason: str
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return WorkerFailed, (self.address, self.reason)
+
+
+@contextmanager
+def _owning_up() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        reason = str(error) if isinstance(error, ZbookError) else repr(error)
+        raise WorkerFailed(get_worker().address, reason) from error
+
+
+@cache
+def version() -> str:
+    """With a digest of the code, since installs from different commits share a number.
+
+    Every zbook must keep this name, or an unequal worker could not say what it is.
+    """
+    digest = hashlib.sha256()
+    for path in sorted(Path(zbook.__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return f"{metadata.version('zbook')}+{digest.hexdigest()[:8]}"
+
+
+def prepare(order: Order) -> Ready:
+    """Load what the order needs, or raise the reason why this worker cannot."""
+    limit_cores(get_worker().state.nthreads)
+    engine = resident(order.engine, _own(order.engine, order.options), evict_idle=True)
+    own = engine.ask(lambda opened: {voice: opened.identity(voice) for voice in order.identities})
+    for voice, identity in order.identities.items():
+        if own[voice] != identity:
+            raise ZbookError(f"It has other weights for the voice {voice.name} than the job has.")
+    for language in order.languages:
+        _ears.submit(listener_for(language).prepare).result()
+    return engine.ask(lambda opened: Ready(opened.description, opened.capacity))
+
+
+def speak(name: str, options: EngineOptions, identity: str, request: Request) -> Parcel:
+    """Holds its Dask thread until the engine has room, which shows Dask how busy the worker is."""
+    ticket = resident(name, _own(name, options)).submit(request, identity)
+    ticket.admitted.wait()
+    secede()
+    with _owning_up():
+        take = ticket.take.result()
+    return Parcel(take.audio.to_pcm(), take.audio.rate, take.ended, take.marks)
+
+
+def listen(language: str, flac: bytes, spoken: str) -> Verdict:
+    secede()
+    audio = Audio(*soundfile.read(io.BytesIO(flac), dtype="float32"))
+    with _owning_up():
+        return _ears.submit(listener_for(language).judge, audio, spoken).result()
+
+
+def _own(engine: str, options: EngineOptions) -> EngineOptions:
+    """A folder that the command names may lie elsewhere on this machine, or nowhere."""
+    folder = os.environ.get("ZBOOK_MODEL_DIR")
+    if folder and (options.model_dir or engine == "zonos2"):
+        return replace(options, model_dir=folder)
+    if options.model_dir and not Path(options.model_dir).is_dir():
+        return replace(options, model_dir=None)
+    return options
