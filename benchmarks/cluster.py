@@ -27,7 +27,7 @@ from zbook.audio import Audio, read_audio
 from zbook.engines.interface import Take
 from zbook.jobs import press
 
-STORY = (Path(__file__).parent.parent / "examples" / "source" / "story.txt").read_text()
+STORY = Path(__file__).parent.parent / "examples" / "source" / "story.txt"
 RATE, TAKE_SECONDS = 44100, 40
 
 
@@ -52,7 +52,7 @@ class WaitingEngine:
                 return
             due, request = under_way.popleft()
             time.sleep(max(0, due - time.monotonic()))
-            yield Take(request, audio)
+            yield Take(request, audio if request.seconds > 5 else Audio(audio.samples[:RATE], RATE))
 
 
 def dask_setup(worker):
@@ -75,7 +75,7 @@ def cluster(workers, *options):
         from distributed import Client
 
         with Client(address, timeout=60) as client:
-            client.wait_for_workers(workers)
+            client.wait_for_workers(workers, timeout=60)
         yield address
     finally:
         for process in processes:
@@ -108,7 +108,7 @@ def write_book(folder, chapters, paragraphs):
 
 
 def scaling(folder):
-    lines = [line for line in STORY.splitlines() if len(line) > 40]
+    lines = [line for line in STORY.read_text().splitlines() if len(line) > 40]
     book = write_book(folder, 16, lambda n: (f"Day {n}. {line}" for line in lines))
     speeds = []
     for workers in 1, 2:
@@ -124,7 +124,7 @@ def scaling(folder):
 
 def coordinator(folder):
     os.environ["ZBOOK_HOME"] = str(folder / "speech")
-    zbook.say(STORY[:1500], folder / "speech.wav", raw=True)
+    zbook.say(STORY.read_text()[:1500], folder / "speech.wav", raw=True)
     np.save(folder / "speech", read_audio(folder / "speech.wav", RATE, TAKE_SECONDS).samples)
     os.environ["BENCHMARK_SPEECH"] = str(folder / "speech.npy")
     engines.open_engine = WaitingEngine

@@ -39,19 +39,37 @@ class Audio:
     def seconds(self) -> float:
         return len(self.samples) / self.rate
 
-    def to_pcm(self) -> bytes:
-        """Little-endian, in 16 bits. Empty if any sample is not a number."""
+    @property
+    def is_sound(self) -> bool:
+        """Whether it has samples, and all of them are numbers."""
         import numpy as np
 
-        if not np.isfinite(self.samples).all():
-            return b""
-        return (self.samples * 2**15).round().clip(-(2**15), 2**15 - 1).astype("<i2").tobytes()
+        return len(self.samples) > 0 and bool(np.isfinite(self.samples).all())
+
+    def to_pcm(self) -> NDArray[np.int16]:
+        return (self.samples * 2**15).round().clip(-(2**15), 2**15 - 1).astype("<i2")
+
+
+@dataclass(frozen=True)
+class Flac:
+    """A take as it is stored, and what decoding that gives."""
+
+    content: bytes
+    audio: Audio
 
     @classmethod
-    def from_pcm(cls, pcm: bytes, rate: int) -> Audio:
+    def encode(cls, audio: Audio) -> Flac:
         import numpy as np
 
-        return cls(np.frombuffer(pcm, "<i2") / np.float32(2**15), rate)
+        pcm = audio.to_pcm()
+        content = sound_file(pcm, audio.rate, "FLAC", "PCM_16")
+        return cls(content, Audio(pcm / np.float32(2**15), audio.rate))
+
+    @classmethod
+    def decode(cls, content: bytes) -> Flac:
+        import soundfile
+
+        return cls(content, Audio(*soundfile.read(io.BytesIO(content), dtype="float32")))
 
 
 def read_audio(path: Path, rate: int, max_seconds: float | None = None) -> Audio:
@@ -156,7 +174,7 @@ def _frames(source: av.container.InputContainer) -> Iterator[av.AudioFrame]:
                 yield from to_float.resample(frame)
 
 
-def sound_file(samples: NDArray[np.float32], rate: int, format: str, subtype: str) -> bytes:
+def sound_file(samples: NDArray[Any], rate: int, format: str, subtype: str) -> bytes:
     """In memory, because libsndfile does not say why a write to a disk failed."""
     import soundfile
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from zbook.audio import Audio, Mark
+from zbook.audio import Audio, Flac, Mark
 from zbook.voices.voice import Voice
 
 
@@ -45,6 +45,8 @@ class Take:
     """False if the speech was cut off, at a limit or in a loop, before the model finished."""
     marks: tuple[Mark, ...] = ()
     """Where sentences and paragraphs of the request's text start, if the engine knows."""
+    flac: Flac | None = field(default=None, repr=False)
+    """The same audio, if it came in this form."""
 
 
 Event = Progress | Saved | Take

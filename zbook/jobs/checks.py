@@ -149,7 +149,7 @@ class Checks:
         verdict = self._store.verdict(take, checker)
         if verdict is None:
             verdict = signal.check_signal(
-                take.audio(), ended=take.ended, expected_seconds=expected_seconds
+                self._store.audio(take), ended=take.ended, expected_seconds=expected_seconds
             )
             self._store.record_verdict(take, checker, verdict)
         return verdict

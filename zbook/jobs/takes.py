@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from zbook.audio import Audio, Mark, sound_file
+from zbook.audio import Audio, Flac, Mark
 from zbook.errors import ZbookError
 from zbook.jobs.database import transaction
 from zbook.pipeline.listen.verdict import Verdict
@@ -62,16 +62,23 @@ class TakeStore:
         self._connection = connection
         self.folder = folder / "takes"
         self._verified: set[tuple[str, int, int]] = set()
+        self._newest: dict[str, Audio] = {}
 
     def add(
-        self, content: str, attempt: int, audio: Audio, ended: bool, marks: Iterable[Mark]
+        self,
+        content: str,
+        attempt: int,
+        audio: Audio,
+        ended: bool,
+        marks: Iterable[Mark],
+        flac: Flac | None = None,
     ) -> StoredTake:
         """The file is whole on disk before a row names it. Empty attempts are recorded too."""
         key = take_key(content, attempt)
         if existing := self.get(key):
             return existing  # Another process spoke the same words, and may be using them.
-        has_audio = len(audio.samples) > 0 and bool(np.isfinite(audio.samples).all())
-        checksum = self._write(key, audio) if has_audio else None
+        has_audio = audio.is_sound
+        checksum = self._write(key, flac or Flac.encode(audio)) if has_audio else None
         row = key, content, attempt, audio.seconds * has_audio, bool(ended), _dump(marks), checksum
         with transaction(self._connection):
             self._connection.execute("INSERT OR REPLACE INTO takes VALUES (?,?,?,?,?,?,?)", row)
@@ -116,6 +123,10 @@ class TakeStore:
     def attempts(self, content: str) -> list[StoredTake]:
         """In the order in which they were made."""
         return self._select("content", content)
+
+    def audio(self, take: StoredTake) -> Audio:
+        """The newest take is checked as it arrives, so it is spared the decoding."""
+        return self._newest.pop(take.key, None) or take.audio()
 
     def path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.flac"
@@ -166,11 +177,11 @@ class TakeStore:
             return False
         return stamp in self._verified
 
-    def _write(self, key: str, audio: Audio) -> int:
-        encoded = sound_file(audio.samples.clip(-1, 1), audio.rate, "FLAC", "PCM_16")
+    def _write(self, key: str, flac: Flac) -> int:
         with atomic_write(self.path(key)) as scratch:
-            scratch.write_bytes(encoded)
-        return zlib.crc32(encoded)
+            scratch.write_bytes(flac.content)
+        self._newest = {key: flac.audio}
+        return zlib.crc32(flac.content)
 
 
 def _dump(marks: Iterable[Mark]) -> str:

@@ -101,7 +101,12 @@ class Worker:
             case Take(request=Request(key=key)):
                 need = self._speaking.pop(key)
                 self._store.add(
-                    need.part.content, need.attempt, event.audio, event.ended, event.marks
+                    need.part.content,
+                    need.attempt,
+                    event.audio,
+                    event.ended,
+                    event.marks,
+                    event.flac,
                 )
                 self._meter.end_attempt(key, event.audio.seconds)
                 for task in self._waiting.pop(key):

@@ -1,10 +1,13 @@
 """A cluster behind the engine interface, so that the one worker loop drives it."""
 
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 
-from zbook.audio import Audio
+import numpy as np
+
+from zbook.audio import Audio, Flac
 from zbook.engines.interface import Engine, Event, NextRequest, Progress, Request, Take
 from zbook.engines.options import EngineOptions
 from zbook.engines.specs import SPECS
@@ -77,19 +80,22 @@ class _ClusterEngine:
 
     def speak(self, next_request: NextRequest) -> Iterator[Event]:
         under_way: dict[Future[remote.Parcel], Request] = {}
-        while True:
-            # One is handed over even with no worker, so that there is something to wait for.
-            while len(under_way) < max(self._team.room, 1) and (request := next_request()):
-                order = self._name, self._options, self._identities[request.voice], request
-                under_way[self._team.submit(remote.speak, *order, priority=0)] = request
-            if not under_way:
-                return
-            self._team.attend(seconds=1)
-            for done in [sent for sent in under_way if sent.done()]:
-                parcel = done.result()
-                audio = Audio.from_pcm(parcel.pcm, parcel.rate)
-                yield Take(under_way.pop(done), audio, parcel.ended, parcel.marks)
-            yield Progress({})
+        unpacking: deque[Future[Take]] = deque()
+        with ThreadPoolExecutor(1, thread_name_prefix="unpack") as aside:
+            while True:
+                # One is handed over even with no worker, so that there is something to wait for.
+                while len(under_way) < max(self._team.room, 1) and (request := next_request()):
+                    order = self._name, self._options, self._identities[request.voice], request
+                    under_way[self._team.submit(remote.speak, *order, priority=0)] = request
+                if not (under_way or unpacking):
+                    return
+                self._team.attend(seconds=0 if unpacking else 1)
+                arrived = [sent for sent in under_way if sent.done()]
+                unpacking += [aside.submit(_take, under_way.pop(a), a.result()) for a in arrived]
+                # While more arrive, the newest is unpacked as the one before it is stored.
+                while len(unpacking) > bool(arrived):
+                    yield unpacking.popleft().result()
+                yield Progress({})
 
     def prepare(self, listener: Listener) -> None:
         self._languages.add(listener.language)
@@ -102,10 +108,17 @@ class _ClusterEngine:
         self._team.attend(seconds=1)
 
     def close(self) -> None:
-        vars(self).pop("_team", None)
+        if team := vars(self).pop("_team", None):
+            team.close()
 
     @cached_property
     def _team(self) -> Team:
         languages = frozenset(self._languages)
         order = remote.Order(self._name, self._options, self._identities, languages)
         return Team(self._connection, order)
+
+
+def _take(request: Request, parcel: remote.Parcel) -> Take:
+    flac = Flac.decode(parcel.flac) if parcel.flac else None
+    audio = flac.audio if flac else Audio(np.zeros(0, np.float32), parcel.rate)
+    return Take(request, audio, parcel.ended, parcel.marks, flac)

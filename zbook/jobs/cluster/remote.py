@@ -1,7 +1,6 @@
 """The tasks that run on Dask workers."""
 
 import hashlib
-import io
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,11 +10,10 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-import soundfile
 from distributed import get_worker, secede
 
 import zbook
-from zbook.audio import Audio, Mark
+from zbook.audio import Flac, Mark
 from zbook.engines.interface import Request
 from zbook.engines.options import EngineOptions
 from zbook.errors import ZbookError
@@ -47,9 +45,10 @@ class Ready:
 
 @dataclass(frozen=True)
 class Parcel:
-    """A take for the wire, in the 16 bits in which it will be stored."""
+    """A take as it will be stored, which spares the network and the coordinator."""
 
-    pcm: bytes
+    flac: bytes
+    """Empty if there is no sound."""
     rate: int
     ended: bool
     marks: tuple[Mark, ...]
@@ -107,12 +106,13 @@ def speak(name: str, options: EngineOptions, identity: str, request: Request) ->
     secede()
     with _owning_up():
         take = ticket.take.result()
-    return Parcel(take.audio.to_pcm(), take.audio.rate, take.ended, take.marks)
+    flac = Flac.encode(take.audio).content if take.audio.is_sound else b""
+    return Parcel(flac, take.audio.rate, take.ended, take.marks)
 
 
 def listen(language: str, flac: bytes, spoken: str) -> Verdict:
     secede()
-    audio = Audio(*soundfile.read(io.BytesIO(flac), dtype="float32"))
+    audio = Flac.decode(flac).audio
     with _owning_up():
         return _ears.submit(listener_for(language).judge, audio, spoken).result()
 
