@@ -1,11 +1,15 @@
 """The link to a Dask scheduler."""
 
+import asyncio
 import logging
 import ssl
-from concurrent.futures import CancelledError
+import warnings
+from collections.abc import Awaitable, Callable
+from concurrent.futures import CancelledError, Future
 from typing import Any
 
 from distributed import Client, Security
+from distributed.versions import VersionMismatchWarning
 
 from zbook.errors import UsageError, ZbookError
 
@@ -13,6 +17,8 @@ LOST = (OSError, CancelledError)
 """What Dask raises when its scheduler has gone."""
 
 _CONNECT_SECONDS = 10
+# Source text, since a task that names a module which a worker lacks makes that worker exit.
+_VERSION = "__import__('importlib').import_module('zbook.jobs.cluster.remote').version()"
 
 
 def security_for(address: str) -> Security | None:
@@ -39,7 +45,9 @@ class Connection:
     def __init__(self, address: str) -> None:
         self.address = address
         # zbook words these failures itself, and Dask would add a traceback to each.
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in "distributed", "distributed.client", "tornado.application":
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        warnings.simplefilter("ignore", VersionMismatchWarning)
         try:
             self.client = Client(
                 address,
@@ -67,6 +75,33 @@ class Connection:
         except (*LOST, AttributeError) as error:
             raise self.lost() from error
         raise self.lost()
+
+    def start(self, function: Callable[..., Any], arguments: tuple, **placing: Any) -> Future[Any]:
+        """A task, fetched as soon as it ends. Cancelling the future withdraws the task."""
+        return self._in_background(
+            lambda: self.client.submit(function, *arguments, pure=False, **placing)
+        )
+
+    def version_on(self, worker: str | None) -> Future[str]:
+        """The zbook of this worker, or of the scheduler."""
+
+        async def ask() -> str:
+            if worker is None:
+                return await self.client.run_on_scheduler(eval, _VERSION)
+            return (await self.client.run(eval, _VERSION, workers=[worker]))[worker]
+
+        return self._in_background(ask)
+
+    def _in_background(self, begin: Callable[[], Awaitable[Any]]) -> Future[Any]:
+        """On Dask's own thread, so that a worker which dies with a result holds nothing up."""
+
+        async def finish() -> Any:
+            return await begin()
+
+        if self.client.status != "running":
+            raise self.lost()
+        loop: Any = self.client.loop
+        return asyncio.run_coroutine_threadsafe(finish(), loop.asyncio_loop)
 
     def lost(self) -> ZbookError:
         return ZbookError(

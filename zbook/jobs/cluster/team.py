@@ -7,23 +7,22 @@ decided here is who takes part, and how much is handed over at a time.
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any
 
-import distributed
-
 from zbook.errors import ZbookError
 from zbook.jobs.cluster import remote
 from zbook.jobs.cluster.address import is_private
-from zbook.jobs.cluster.connection import LOST, Connection
+from zbook.jobs.cluster.connection import Connection
 
 log = logging.getLogger(__name__)
 
 _ROLL_CALL_SECONDS = 0.5
 _REMINDER_SECONDS = 600
-_FETCH_SECONDS = 60
+_FIRST = 9
 _MOST_FAILURES, _MOST_TRIES = 3, 8
 
 
@@ -31,7 +30,7 @@ _MOST_FAILURES, _MOST_TRIES = 3, 8
 class _Worker:
     name: str
     threads: int
-    question: distributed.Future | None = None
+    question: Future[Any] | None = None
     """Under way while it is vetted."""
     has_same_version: bool = False
     ready: remote.Ready | None = None
@@ -43,7 +42,7 @@ class _Errand:
     arguments: tuple[Any, ...]
     priority: int
     result: Future[Any] = field(default_factory=Future)
-    sent: distributed.Future | None = None
+    sent: Future[Any] | None = None
     allowed: frozenset[str] = frozenset()
     tries: int = 0
     failed_on: set[str] = field(default_factory=set)
@@ -56,8 +55,9 @@ class Team:
         self._connection, self._order = connection, order
         self._workers: dict[str, _Worker] = {}
         self._errands: dict[_Errand, None] = {}
-        self._ended: SimpleQueue[tuple[_Errand, distributed.Future]] = SimpleQueue()
+        self._ended: SimpleQueue[tuple[_Errand, Future[Any]]] = SimpleQueue()
         self._next_roll_call = self._next_reminder = 0.0
+        self._vet_scheduler()
 
     @property
     def room(self) -> int:
@@ -72,33 +72,53 @@ class Team:
 
     def attend(self, seconds: float) -> None:
         """Wait so long at most for a task to end, and keep up with workers that come and go."""
-        try:
-            if time.monotonic() >= self._next_roll_call:
-                self._call_roll()
-            self._hear_answers()
-            self._collect(*self._ended.get(timeout=min(seconds, 0.05 if not self.room else 1)))
-        except Empty:
-            pass
-        except LOST as error:
-            raise self._connection.lost() from error
+        if time.monotonic() >= self._next_roll_call:
+            self._call_roll()
+        self._hear_answers()
+        with suppress(Empty):
+            self._collect(*self._ended.get(timeout=min(seconds, 0.05 if self._is_vetting else 0.5)))
+
+    def close(self) -> None:
+        """Withdraw what has not ended, so that workers are free for the next order."""
+        for sent in *(e.sent for e in self._errands), *(w.question for w in self._workers.values()):
+            if sent:
+                sent.cancel()
 
     @property
     def _accepted(self) -> frozenset[str]:
         return frozenset(address for address, worker in self._workers.items() if worker.ready)
 
+    @property
+    def _is_vetting(self) -> bool:
+        return any(worker.question for worker in self._workers.values())
+
+    def _vet_scheduler(self) -> None:
+        """It unpacks every task on the way."""
+        answer = self._connection.version_on(None)
+        while not wait([answer], timeout=1).done:
+            self._connection.workers()
+        if error := _failure(answer):
+            self._connection.workers()
+        if objection := _reason(error) if error else _objection_to(answer.result()):
+            raise ZbookError(
+                f"The scheduler {self._connection.address} is refused. {objection} "
+                "Install this zbook there, and start the scheduler again."
+            )
+
     def _call_roll(self) -> None:
         present = self._connection.workers()
         self._next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
         for address in self._workers.keys() - present.keys():
-            if (worker := self._workers.pop(address)).ready:
+            worker = self._workers.pop(address)
+            if worker.question:
+                worker.question.cancel()
+                log.warning("The worker %s has left before it was ready.", worker.name)
+            elif worker.ready:
                 log.info("The worker %s has left. Others take over its chunks.", worker.name)
         for address in present.keys() - self._workers.keys():
             self._greet(address, present[address])
-        accepted = self._accepted
-        for errand in self._errands:
-            if not errand.allowed & accepted:
-                self._send(errand)
-        if accepted or any(worker.question for worker in self._workers.values()):
+        self._send_stranded()
+        if self._accepted or self._is_vetting:
             self._next_reminder = 0
         elif time.monotonic() >= self._next_reminder:
             self._next_reminder = time.monotonic() + _REMINDER_SECONDS
@@ -112,7 +132,7 @@ class Team:
         worker = self._workers[address] = _Worker(name, about["nthreads"])
         if is_private(address):
             log.info("Preparing the worker %s.", name)
-            worker.question = self._submit(remote.version, (), [address])
+            worker.question = self._connection.version_on(address)
         else:
             self._refuse(worker, "It is not on loopback, and does not use TLS.")
 
@@ -121,64 +141,74 @@ class Team:
             if not (question := worker.question) or not question.done():
                 continue
             worker.question = None
-            if error := question.exception():
+            if error := _failure(question):
+                self._connection.workers()  # The fault may be the scheduler's.
                 self._refuse(worker, _reason(error))
             elif worker.has_same_version:
                 worker.ready = ready = question.result()
                 log.info("The worker %s speaks with %s.", worker.name, ready.description)
-                self._next_roll_call = 0
-            elif (theirs := question.result()) == remote.version():
-                worker.has_same_version = True
-                worker.question = self._submit(remote.prepare, (self._order,), [address])
+                self._send_stranded()
+            elif objection := _objection_to(question.result()):
+                self._refuse(worker, objection)
             else:
-                self._refuse(worker, f"It has zbook {theirs}, and this is {remote.version()}.")
+                worker.has_same_version = True
+                worker.question = self._connection.start(
+                    remote.prepare, (self._order,), workers=[address], priority=_FIRST
+                )
 
     def _refuse(self, worker: _Worker, reason: str) -> None:
         worker.ready = None
         log.warning("The worker %s is refused. %s", worker.name, reason)
 
+    def _send_stranded(self) -> None:
+        accepted = self._accepted
+        for errand in self._errands:
+            if not errand.allowed & accepted:
+                self._send(errand)
+
     def _send(self, errand: _Errand) -> None:
-        """With nobody to do it, it waits for the next roll call. Dropping a future cancels it."""
+        """With nobody to do it, it waits for a worker to be accepted."""
+        if errand.sent:
+            errand.sent.cancel()
         errand.allowed, errand.sent = self._accepted, None
         if errand.allowed:
-            allowed = sorted(errand.allowed)
-            errand.sent = self._submit(errand.function, errand.arguments, allowed, errand.priority)
+            placing = {"workers": sorted(errand.allowed), "priority": errand.priority}
+            errand.sent = self._connection.start(errand.function, errand.arguments, **placing)
             errand.sent.add_done_callback(lambda sent: self._ended.put((errand, sent)))
 
-    def _submit(
-        self, function: Callable[..., Any], arguments: tuple, workers: list[str], priority: int = 9
-    ) -> distributed.Future:
-        client = self._connection.client
-        if client.status != "running":
-            raise self._connection.lost()
-        return client.submit(function, *arguments, workers=workers, priority=priority, pure=False)
-
-    def _collect(self, errand: _Errand, sent: distributed.Future) -> None:
+    def _collect(self, errand: _Errand, sent: Future[Any]) -> None:
         if sent is not errand.sent:
             return
-        try:
-            value = sent.result(timeout=_FETCH_SECONDS)
-        # A task can raise anything. Dask adds its own errors when workers die with it.
-        except Exception as error:
+        if error := _failure(sent):
             self._call_roll()
             self._retry(errand, error)
         else:
             del self._errands[errand]
             errand.sent = None
-            errand.result.set_result(value)
+            errand.result.set_result(sent.result())
 
-    def _retry(self, errand: _Errand, error: Exception) -> None:
+    def _retry(self, errand: _Errand, error: BaseException) -> None:
         """One worker's trouble must not end the night. The same failure everywhere does."""
         if isinstance(error, remote.WorkerFailed):
             errand.failed_on.add(error.address)
             if (worker := self._workers.get(error.address)) and worker.ready:
                 self._refuse(worker, error.reason)
-        if len(errand.failed_on) >= _MOST_FAILURES or (errand.failed_on and not self._accepted):
+        has_help = self._accepted or self._is_vetting
+        if len(errand.failed_on) >= _MOST_FAILURES or (errand.failed_on and not has_help):
             raise ZbookError(f"Every worker that tried a chunk has failed. {_reason(error)}")
         errand.tries += 1
         if errand.tries > _MOST_TRIES:
             raise ZbookError(f"Workers keep dying on one chunk. {_reason(error)}")
         self._send(errand)
+
+
+def _failure(ended: Future[Any]) -> BaseException | None:
+    return CancelledError("Dask dropped the task.") if ended.cancelled() else ended.exception()
+
+
+def _objection_to(version: str) -> str | None:
+    own = remote.version()
+    return None if version == own else f"It has zbook {version}, and this is {own}."
 
 
 def _reason(error: BaseException) -> str:
