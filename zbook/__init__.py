@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from zbook.api.books import render as render
-    from zbook.api.books import resume as resume
     from zbook.api.cleaning import clean as clean
     from zbook.api.exporting import export as export
     from zbook.api.machine import bench as bench
     from zbook.api.machine import status as status
     from zbook.api.planning import plan as plan
+    from zbook.api.resuming import resume as resume
     from zbook.api.reviewing import retake as retake
     from zbook.api.reviewing import review as review
     from zbook.api.speech import say as say
@@ -36,11 +36,12 @@ if TYPE_CHECKING:
     from zbook.jobs.status import JobStatus as JobStatus
 else:
     _NAMES = {
-        "api.books": ("render", "resume"),
+        "api.books": ("render",),
         "api.cleaning": ("clean",),
         "api.exporting": ("export",),
         "api.machine": ("bench", "status"),
         "api.planning": ("plan",),
+        "api.resuming": ("resume",),
         "api.reviewing": ("retake", "review"),
         "api.speech": ("say",),
         "api.tuning": ("tune",),

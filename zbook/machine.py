@@ -2,12 +2,16 @@
 
 import os
 import platform
+import resource
 import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from zbook.errors import ZbookError
+
 _CORES_GRANTED = "_ZBOOK_CORES"
+_FILES_OF_A_RUN = 256
 
 
 def usable_cores() -> int:
@@ -19,6 +23,21 @@ def usable_cores() -> int:
 def limit_cores(cores: int) -> None:
     """For a process that shares its machine, such as one of several workers."""
     os.environ[_CORES_GRANTED] = str(cores)
+
+
+def allow_open_files(locks: int) -> None:
+    """Each job of a run holds a lock file, and a Mac allows 256 open files unless it is asked."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = locks + _FILES_OF_A_RUN
+    if hard != resource.RLIM_INFINITY:
+        wanted = min(wanted, hard)
+    if wanted < locks + _FILES_OF_A_RUN // 4:
+        raise ZbookError(
+            f"{locks} books need more than the {hard} open files that this system allows. "
+            "Take fewer at a time, or raise `ulimit -Hn`."
+        )
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 @contextmanager

@@ -104,7 +104,7 @@ def test_everything_is_checked_before_speaking(engine, book, write_book, tmp_pat
     (tmp_path / "other").mkdir()
     namesake = write_book("other/tale", "It has the same title.")
     for books, settings, message in [
-        ([book, tmp_path / "missing.epub"], {}, "does not exist"),
+        (tmp_path / "missing.epub", {}, "does not exist"),
         ([book, namesake], {}, "would both be written"),
         ([book, namesake], {"output": "both.m4b"}, "need a folder"),
         (book, {"output": book / "tale.m4b"}, "Cannot write"),

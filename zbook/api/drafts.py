@@ -15,6 +15,11 @@ from zbook.pipeline.master import Mastering
 from zbook.pipeline.stitch import Gaps
 
 
+def check_listening(check: bool, listen: bool | None) -> None:
+    if listen and not check:
+        raise UsageError("--listen is a check, so it does not go with --no-check.")
+
+
 @dataclass(frozen=True)
 class Draft:
     source: Path
@@ -31,8 +36,7 @@ class Draft:
         return self.paced.plan
 
     def to_job(self, casting: Casting, seed: int, check: bool, listen: bool | None) -> Job:
-        if listen and not check:
-            raise UsageError("--listen is a check, so it does not go with --no-check.")
+        check_listening(check, listen)
         metadata, keys = self.plan.metadata, self.paced.pace_keys
         cast = casting.cast(metadata.language, filter(None, keys), self.earlier)
         self._require_speakable(casting, cast)

@@ -10,7 +10,7 @@ from zbook.api import StrPath, absolute
 from zbook.engines.options import check_range
 from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.book import Metadata
-from zbook.pipeline.export import FORMATS, Target, acx, choose_target
+from zbook.pipeline.export import FORMATS, Target, acx, check_writable, choose_target
 from zbook.pipeline.export.encode import check_bitrate
 from zbook.pipeline.export.tags import prepare_cover, storable
 from zbook.pipeline.master import Mastering
@@ -21,6 +21,7 @@ from zbook.pipeline.subtitles import SUBTITLES
 _LONGEST_GAP_MS = 60_000
 _LONGEST_TAG = 20_000
 _LARGEST_COVER_BYTES = 50 * 10**6
+_TAGS_OF_ONE_BOOK = ("title", "cover", "description", "series_part")
 
 
 class GapChanges(TypedDict, total=False):
@@ -99,6 +100,18 @@ class Wishes:
         if bitrate:
             check_bitrate(target.format, bitrate)
         return replace(target, bitrate=bitrate, preset=self.preset, subtitles=self.subtitles)
+
+    def check_for_shelf(self, books: int) -> None:
+        """Raise what would fail, or be wrong, for each of these books."""
+        tags = _known("tag", self.tags, TagChanges)
+        own = [f"--{name.replace('_', '-')}" for name in _TAGS_OF_ONE_BOOK if tags.get(name)]
+        if own and books > 1:
+            raise UsageError(
+                f"Leave out {' and '.join(own)} with {books} books, or they would all get the same."
+            )
+        any_book = self.change_tags(Metadata(".", None, "en"))
+        folder = self.target(any_book, shared=True).path.parent
+        check_writable([folder / ".zbook"])
 
     def sample_target(self, metadata: Metadata, *, shared: bool) -> Target:
         """One file. Where the book would be a folder, the sample goes into that."""

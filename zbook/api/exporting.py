@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from zbook import engines
 from zbook.api import StrPath
-from zbook.api.books import load_job, named_or_latest
 from zbook.api.editions import GapChanges, TagChanges, Wishes
+from zbook.api.resuming import load_job, named_or_latest
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.credits import queue_credits
 from zbook.jobs.job import Job

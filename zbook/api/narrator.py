@@ -46,7 +46,7 @@ class Casting:
         self, language: str, names: Iterable[str], earlier: Job | None = None
     ) -> dict[str | None, Narrator]:
         """The narrator, under None, and the other voices. `earlier` is the job being revised."""
-        narrator = self._voice or default_voice(language, self._options)
+        narrator = self.narrator_voice(language)
         voices = {None: narrator} | {name: self._find(name) for name in names}
         # Options may be meant for the dialogue voice, though these chapters have no line for it.
         used = [voice.engine for voice in (*voices.values(), *self._dialogue)]
@@ -55,6 +55,9 @@ class Casting:
             name: self._narrator(replace(voice, language=language), used, earlier)
             for name, voice in voices.items()
         }
+
+    def narrator_voice(self, language: str) -> Voice:
+        return self._voice or default_voice(language, self._options)
 
     def _narrator(self, voice: Voice, used: list[str], earlier: Job | None) -> Narrator:
         heeded = {name: getattr(self._options, name) for name in SPECS[voice.engine].options}

@@ -17,13 +17,15 @@ from zbook.errors import UsageError, ZbookError
 from zbook.jobs.database import connect, database_path
 from zbook.jobs.paces import Paces, default_pace, pace_key
 from zbook.jobs.status import earlier_chunks, job_id_for
-from zbook.pipeline.book import Book, Plan
+from zbook.pipeline.book import Book, Chapter, Metadata, Plan
 from zbook.pipeline.lexicon import read_lexicon
 from zbook.pipeline.plan import plan_book
 from zbook.pipeline.read import read_book
 from zbook.voices.voice import Voice
 
 log = logging.getLogger(__name__)
+
+_REHEARSED_CHAPTERS = 100_000
 
 
 def plan(
@@ -109,6 +111,21 @@ class Planner:
             )
         keys = {name: self.pace_key(language, name) for name in dict.fromkeys(names)}
         return PacedPlan(planned, rate, self._max_seconds, keys)
+
+    def rehearse(self, chapters: str | None, language: str | None) -> None:
+        """Plan a blank book, to raise now what would fail for any. `language` is that of all."""
+        if self._dialogue:
+            self._find(self._dialogue)
+        if language:
+            _require_language(self._narrator or default_voice(language, self._options), language)
+        about = Metadata("", None, language or "en")
+        plan_book(
+            Book(about, [Chapter("", [])] * (_REHEARSED_CHAPTERS if chapters else 0), []),
+            chars_per_second=self._chars_per_second
+            or default_pace(about.language).chars_per_second,
+            max_seconds=self._max_seconds,
+            chapters=chapters,
+        )
 
     def shorten_chunks(self, seconds: float) -> None:
         self._max_seconds = min(self._max_seconds, seconds)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from zbook import engines
-from zbook.api.books import load_job, named_or_latest
+from zbook.api.resuming import load_job, named_or_latest
 from zbook.api.speech import as_book
 from zbook.errors import UsageError
 from zbook.jobs.job import Job

@@ -49,7 +49,7 @@ class _Group(click.Group):
 
 def _offer_resume(cause: BaseException) -> None:
     if isinstance(cause, Interrupted | Unfinished):
-        for job in cause.jobs:
+        for job in ["--all"] if len(cause.jobs) > 1 else cause.jobs:
             click.echo(f"Finished chunks are kept. To go on: zbook resume {job}", err=True)
 
 

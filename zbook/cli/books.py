@@ -60,10 +60,12 @@ def _report(results: list[Result], as_json: bool) -> None:
 def render(books: tuple[str, ...], no_check: bool, as_json: bool, **values: Any) -> None:
     """Turn books into audiobooks.
 
-    Run it again, after a stop or an edit, and only what is missing is spoken.
+    Run it again, after a stop or an edit, and only what is missing is spoken. A folder stands
+    for the books in it, and each goes to OUT/Author/Title.
 
     \b
     zbook render book.epub --voice alice.zonos -o book.m4b
+    zbook render shelf/ -o library/
     """
     values.update(options=options.take_engine_options(values), gaps=options.take_gaps(values))
     values.update(tags=options.take_tags(values))
@@ -75,6 +77,7 @@ def render(books: tuple[str, ...], no_check: bool, as_json: bool, **values: Any)
 
 @click.command()
 @click.argument("job", required=False)
+@click.option("--all", "everything", is_flag=True, help="Every unfinished job, in one run.")
 @options.batch_option
 @options.model_dir_option
 @_cluster_option

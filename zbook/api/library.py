@@ -1,0 +1,71 @@
+"""Each book's own folder in a library: Author/Title."""
+
+import os
+import sqlite3
+import unicodedata
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from zbook.jobs.job import Settings
+from zbook.pipeline.book import Metadata
+from zbook.pipeline.export import Target
+from zbook.pipeline.export.target import _safe_name
+
+UNKNOWN_AUTHOR = "Unknown Author"
+
+
+class Library:
+    """A folder stays with the job that had it first, so namesakes never change places."""
+
+    def __init__(self, root: Path, connection: sqlite3.Connection) -> None:
+        self._root = root
+        self._owners = {_key(folder): job for folder, job in _claims(connection)}
+        self._folders: dict[str, set[str]] = {}
+        for key, job in self._owners.items():
+            self._folders.setdefault(job, set()).add(key)
+
+    def place(self, job_id: str, metadata: Metadata, flat: Target) -> Target:
+        """`flat` is the book's target outside a library."""
+        author = self._root / (_safe_name(metadata.author or "") or UNKNOWN_AUTHOR)
+        title = flat.path.name if flat.split else flat.path.stem
+        folder = self._own(job_id, author, title) or self._free(author, title)
+        self._owners[_key(folder)] = job_id
+        # Volumes go beside a file that has its folder's name.
+        return replace(flat, path=folder if flat.split else folder / f"{folder.name}.{flat.format}")
+
+    def _own(self, job_id: str, author: Path, title: str) -> Path | None:
+        for key in sorted(self._folders.get(job_id, ())):
+            number = key.rpartition(" (")[2].removesuffix(")")
+            for folder in author / title, author / f"{title} ({number})":
+                if _key(folder) == key and (folder.name == title or number.isdecimal()):
+                    return folder
+        return None
+
+    def _free(self, author: Path, title: str) -> Path:
+        folders = (author / (f"{title} ({n})" if n > 1 else title) for n in count(1))
+        return next(folder for folder in folders if _key(folder) not in self._owners)
+
+
+def _claims(connection: sqlite3.Connection) -> list[tuple[Path, str]]:
+    """Where jobs have written, then where they will. One whose book has moved holds no place."""
+    rows = connection.execute("SELECT id, source, settings FROM jobs ORDER BY updated")
+    targets = {
+        job: Settings.from_json(settings).target
+        for job, source, settings in rows
+        if os.path.lexists(source) or "\\x" in source  # An escaped name cannot be looked up.
+    }
+    written = connection.execute("SELECT DISTINCT path, owner FROM outputs")
+    return [
+        *(
+            (Path(path).parent, job)
+            for path, job in written
+            if job in targets and os.path.lexists(path)
+        ),
+        *((to.path if to.split else to.path.parent, job) for job, to in targets.items()),
+    ]
+
+
+def _key(folder: Path) -> str:
+    """A Mac's disk tells neither upper case from lower, nor the two spellings of an accent."""
+    return unicodedata.normalize("NFC", os.path.realpath(folder)).casefold()

@@ -1,0 +1,135 @@
+"""Which books the files and folders of a command stand for."""
+
+import logging
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from zbook.api import StrPath
+from zbook.errors import UsageError, ZbookError
+from zbook.pipeline.read import _HTML_SUFFIXES, _MARKDOWN_SUFFIXES, _OTHER_SUFFIXES
+
+log = logging.getLogger(__name__)
+
+MOST_BOOKS = 1000
+MOST_ENTRIES = 100_000
+_TEXTS = {".txt", ".text", *_MARKDOWN_SUFFIXES, *_HTML_SUFFIXES}
+_READABLE = {".epub", ".kepub", *_TEXTS}
+_UNREADABLE = {".acsm", ".azw4", ".cbr", ".ibooks", ".pdb", ".prc", *_OTHER_SUFFIXES}
+# Whole names only: "License to Kill" is a book. Audiobookshelf keeps desc.txt and reader.txt.
+_NO_BOOK = re.compile(
+    r"(?i)(read[ _-]?me|licen[cs]es?|copying|copyright|lexicon)"
+    r"([._-]([a-z]{2}|mit|(apache|bsd|l?gpl|cc)[\w.-]*))?\.\w+|(desc|reader)\.txt"
+)
+
+
+@dataclass(frozen=True)
+class Shelf:
+    books: list[Path]
+    has_folder: bool
+
+    @property
+    def is_one_book(self) -> bool:
+        return len(self.books) == 1 and not self.has_folder
+
+
+def find_books(given: StrPath | Iterable[StrPath], lexicon: StrPath | None) -> Shelf:
+    """A file that is named is always a book. Each comes once, however it is reached."""
+    books, has_folder, walk = dict[str, Path](), False, _Walk(lexicon)
+    named = [Path(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+    if not named:
+        raise UsageError("Name at least one book.")
+    for path in named:
+        is_shelf = _is_shelf(path)
+        has_folder |= is_shelf
+        for book in walk.books_in(path) if is_shelf else [path]:
+            books.setdefault(os.path.realpath(book), book)
+            if len(books) > MOST_BOOKS:
+                raise UsageError(f"One run takes up to {MOST_BOOKS:,} books. Name fewer at a time.")
+    if not books:
+        raise ZbookError(
+            f"There are no books in {', '.join(map(str, named))}. "
+            "zbook looks for EPUB, text, Markdown and HTML files, by their extensions."
+        )
+    if walk.left_out:
+        kinds = ", ".join(f"{count} {kind}" for kind, count in walk.left_out.most_common(8))
+        log.info("Not taken for books: %s.", kinds)
+    return Shelf(list(books.values()), has_folder)
+
+
+class _Walk:
+    def __init__(self, lexicon: StrPath | None) -> None:
+        self.left_out = Counter[str]()
+        self._lexicon = None if lexicon is None else os.path.realpath(lexicon)
+        self._visited, self._entries = set[str](), 0
+
+    def books_in(self, shelf: Path) -> Iterator[Path]:
+        """A folder that cannot be listed is given as a book, and so gets its line."""
+        waiting = [(shelf, True)]
+        while waiting:
+            path, is_folder = waiting.pop()
+            if not is_folder:
+                yield path
+            elif (real := os.path.realpath(path)) not in self._visited:
+                self._visited.add(real)
+                try:
+                    waiting += reversed(self._worth_a_look(self._list(path)))
+                except OSError:
+                    yield path
+
+    def _list(self, folder: Path) -> list[Path]:
+        # Word leaves a "~$" file beside each open document.
+        paths = [path for path in folder.iterdir() if not path.name.startswith((".", "~$"))]
+        self._entries += len(paths)
+        if self._entries > MOST_ENTRIES:
+            raise UsageError(
+                f"A shelf holds up to {MOST_ENTRIES:,} files and folders. Name a smaller folder."
+            )
+        return sorted(paths, key=_natural_order)
+
+    def _worth_a_look(self, paths: list[Path]) -> list[tuple[Path, bool]]:
+        """Each book and folder, and whether it is a folder."""
+        readable = {path for path in paths if self._is_readable_book(path)}
+        stems = {path.stem.casefold() for path in readable}
+        # A browser saves the frames of a page in such a folder.
+        page_parts = {f"{p.stem}_files" for p in readable if p.suffix.lower() in _HTML_SUFFIXES}
+        chosen = []
+        for path in paths:
+            if _is_shelf(path):
+                if path.name not in page_parts:
+                    chosen.append((path, True))
+            elif path in readable or (_is_unreadable(path) and path.stem.casefold() not in stems):
+                chosen.append((path, False))
+            else:
+                self.left_out[path.suffix.lower() or "with no extension"] += 1
+        return chosen
+
+    def _is_readable_book(self, path: Path) -> bool:
+        suffix = path.suffix.lower()
+        if suffix not in _READABLE or _is_folder(path):
+            return False
+        is_paperwork = suffix in _TEXTS and _NO_BOOK.fullmatch(path.name)
+        return not is_paperwork and os.path.realpath(path) != self._lexicon
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises where it may not look)
+
+
+def _is_shelf(path: Path) -> bool:
+    """Apple Books and Pages keep one book as a folder, and so does an unzipped EPUB."""
+    is_bundle = path.suffix.lower() in (".epub", ".ibooks", ".pages")
+    return _is_folder(path) and not (is_bundle or os.path.lexists(path / "META-INF/container.xml"))
+
+
+def _is_unreadable(path: Path) -> bool:
+    is_other_format = path.suffix.lower() in _UNREADABLE and not _NO_BOOK.fullmatch(path.name)
+    return is_other_format or _is_folder(path)
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    parts = re.split(r"(\d+)", path.stem.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], path.name
