@@ -47,8 +47,8 @@ def test_no_kill_loses_a_take_and_the_book_ends_whole(tmp_path, zbook_home, chun
         command = rig.zbook("resume")
         until(lambda: done() == 19 and cy.diary("held"), lambda: command.messages)
         cy.kill()
-        dee = rig.worker("dee", quota=4)
         command.says("(?s)cy .* has left.*Waiting for a worker")
+        dee = rig.worker("dee", quota=4)
         until(lambda: done() == 23 and dee.diary("held"), lambda: command.messages)
         kept = takes(zbook_home) | kept
         command.kill()

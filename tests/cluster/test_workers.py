@@ -64,9 +64,13 @@ def test_a_job_moves_here_and_back_and_ctrl_c_waits_for_nobody(rig, pair, chunke
 
 def test_a_fast_worker_takes_more(rig, pair, chunked_book):
     ann, bob = pair
-    ann.set(pause=0.3)
-    bob.set(pause=0.02)
-    rig.zbook("render", *chunked_book(40, "Gong"), *TONES).ends()
+    ann.set(pause=0.5, quota=0)
+    bob.set(quota=0)
+    command = rig.zbook("render", *chunked_book(40, "Gong"), *TONES)
+    until(lambda: ann.diary("held") and bob.diary("held"), lambda: command.messages)
+    for worker in pair:
+        worker.set(quota="")
+    command.ends()
     slow, fast = ([text for text in w.diary("spoke") if "Gong" in text] for w in pair)
     assert len(fast) > 2 * len(slow) > 0
     assert len(set(fast + slow)) == len(fast + slow) == 40

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import ssl
 import warnings
 from collections.abc import Awaitable, Callable
@@ -58,7 +59,7 @@ class Connection:
                 name="zbook",
             )
         except (OSError, RuntimeError) as error:
-            cause = error.__cause__ or error
+            cause = re.sub(r"^in <.*?>: (\w+Error: )?", "", str(error.__cause__ or error))
             raise ZbookError(
                 f"Cannot reach a Dask scheduler at {address} ({cause}). Start `dask scheduler` "
                 "there, and check that both sides use TLS with the same certificates, or neither."

@@ -123,7 +123,8 @@ class Team:
         elif time.monotonic() >= self._next_reminder:
             self._next_reminder = time.monotonic() + _REMINDER_SECONDS
             log.info(
-                "Waiting for a worker that can speak this. Start one with: dask worker %s",
+                "Waiting for a worker that can speak this. Start `dask worker %s` with the "
+                "options of docs/cluster.md.",
                 self._connection.address,
             )
 
