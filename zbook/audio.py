@@ -63,7 +63,7 @@ class Flac:
 
         pcm = audio.to_pcm()
         content = sound_file(pcm, audio.rate, "FLAC", "PCM_16")
-        return cls(content, Audio(pcm / np.float32(2**15), audio.rate))
+        return cls(content, Audio(np.multiply(pcm, 2.0**-15, dtype=np.float32), audio.rate))
 
     @classmethod
     def decode(cls, content: bytes) -> Flac:

@@ -31,10 +31,10 @@ from zbook.jobs.results import Result
 from zbook.jobs.run import finish_jobs
 from zbook.jobs.status import job_id_for
 from zbook.jobs.workspace import Workspace, open_workspace
-from zbook.pipeline.book import SKIP_KINDS, Book
+from zbook.pipeline.book import Book
 from zbook.pipeline.export import output_paths
 from zbook.pipeline.master import Mastering
-from zbook.pipeline.read import read_book
+from zbook.pipeline.read import kept_kinds, read_book
 from zbook.pipeline.read.language import require_language
 from zbook.pipeline.stitch import Gaps
 
@@ -132,8 +132,7 @@ class _Order:
     def check_options(self) -> None:
         """Refuse once what would fail for every book."""
         check_listening(self.check, self.listen)
-        if unknown := sorted(set(self.keep).difference(SKIP_KINDS)):
-            raise UsageError(f"--keep takes {', '.join(SKIP_KINDS)}, not {unknown[0]!r}.")
+        kept_kinds(self.keep)
         self.wishes.check_for_shelf(len(self.shelf.books))
         stated = None if self.language is None else require_language(self.language)
         self.planner.rehearse(self.chapters, stated)

@@ -10,7 +10,7 @@ from pathlib import Path
 from zbook.jobs.job import Settings
 from zbook.pipeline.book import Metadata
 from zbook.pipeline.export import Target
-from zbook.pipeline.export.target import _safe_name
+from zbook.pipeline.export.target import safe_name
 
 UNKNOWN_AUTHOR = "Unknown Author"
 
@@ -27,7 +27,7 @@ class Library:
 
     def place(self, job_id: str, metadata: Metadata, flat: Target) -> Target:
         """`flat` is the book's target outside a library."""
-        author = self._root / (_safe_name(metadata.author or "") or UNKNOWN_AUTHOR)
+        author = self._root / (safe_name(metadata.author or "") or UNKNOWN_AUTHOR)
         title = flat.path.name if flat.split else flat.path.stem
         folder = self._own(job_id, author, title) or self._free(author, title)
         self._owners[_key(folder)] = job_id

@@ -10,15 +10,15 @@ from pathlib import Path
 
 from zbook.api import StrPath
 from zbook.errors import UsageError, ZbookError
-from zbook.pipeline.read import _HTML_SUFFIXES, _MARKDOWN_SUFFIXES, _OTHER_SUFFIXES
+from zbook.pipeline.read import HTML_SUFFIXES, MARKDOWN_SUFFIXES, OTHER_SUFFIXES
 
 log = logging.getLogger(__name__)
 
 MOST_BOOKS = 1000
 MOST_ENTRIES = 100_000
-_TEXTS = {".txt", ".text", *_MARKDOWN_SUFFIXES, *_HTML_SUFFIXES}
+_TEXTS = {".txt", ".text", *MARKDOWN_SUFFIXES, *HTML_SUFFIXES}
 _READABLE = {".epub", ".kepub", *_TEXTS}
-_UNREADABLE = {".acsm", ".azw4", ".cbr", ".ibooks", ".pdb", ".prc", *_OTHER_SUFFIXES}
+_UNREADABLE = {".acsm", ".azw4", ".cbr", ".ibooks", ".pdb", ".prc", *OTHER_SUFFIXES}
 # Whole names only: "License to Kill" is a book. Audiobookshelf keeps desc.txt and reader.txt.
 _NO_BOOK = re.compile(
     r"(?i)(read[ _-]?me|licen[cs]es?|copying|copyright|lexicon)"
@@ -95,7 +95,7 @@ class _Walk:
         readable = {path for path in paths if self._is_readable_book(path)}
         stems = {path.stem.casefold() for path in readable}
         # A browser saves the frames of a page in such a folder.
-        page_parts = {f"{p.stem}_files" for p in readable if p.suffix.lower() in _HTML_SUFFIXES}
+        page_parts = {f"{p.stem}_files" for p in readable if p.suffix.lower() in HTML_SUFFIXES}
         chosen = []
         for path in paths:
             if _is_shelf(path):

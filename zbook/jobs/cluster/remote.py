@@ -12,7 +12,6 @@ from pathlib import Path
 
 from distributed import get_worker, secede
 
-import zbook
 from zbook.audio import Flac, Mark
 from zbook.engines.interface import Request
 from zbook.engines.options import EngineOptions
@@ -81,7 +80,7 @@ def version() -> str:
     Every zbook must keep this name, or an unequal worker could not say what it is.
     """
     digest = hashlib.sha256()
-    for path in sorted(Path(zbook.__file__).parent.rglob("*.py")):
+    for path in sorted(Path(__file__).parents[2].rglob("*.py")):
         digest.update(path.read_bytes())
     return f"{metadata.version('zbook')}+{digest.hexdigest()[:8]}"
 

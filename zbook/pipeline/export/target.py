@@ -35,7 +35,7 @@ def choose_target(out: Path | None, format: str | None, split: bool, metadata: M
     format = format and format.lower()
     if format and format not in FORMATS:
         raise UsageError(f"zbook cannot write the format {format!r}. Choose {_CHOICES}.")
-    title = _safe_name(metadata.title) or "audiobook"
+    title = safe_name(metadata.title) or "audiobook"
     path = Path.cwd() if out is None else out.expanduser().absolute()
     is_folder = os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on an overlong name)
     extension = None if is_folder else _extension(path)
@@ -73,7 +73,7 @@ def numbered_paths(folder: Path, format: str, names: list[tuple[int, int, str]])
     # Three digits even for a few chapters, so that selections from one book sort together.
     digits = max([3, *(len(str(number)) for number, _, _ in names)])
     stems = (
-        f"{number:0{digits}}{f'-{part:02}' if part else ''} {_safe_name(title)}".strip()
+        f"{number:0{digits}}{f'-{part:02}' if part else ''} {safe_name(title)}".strip()
         for number, part, title in names
     )
     return [folder / f"{stem}.{format}" for stem in stems]
@@ -88,7 +88,7 @@ def volume_folder(target: Target) -> Path:
 def playlist_path(folder: Path, title: str, selection: list[int]) -> Path:
     """A selection of chapters has its own, or it would replace that of the whole book."""
     which = f" (chapters {selection[0]}-{selection[-1]})" if selection else ""
-    return folder / f"{_safe_name(title) or 'audiobook'}{which}.m3u8"
+    return folder / f"{safe_name(title) or 'audiobook'}{which}.m3u8"
 
 
 def subtitle_path(audio: Path, kind: str) -> Path:
@@ -131,7 +131,7 @@ def _extension(path: Path) -> str | None:
     return match[1] if match else None
 
 
-def _safe_name(title: str) -> str:
+def safe_name(title: str) -> str:
     """Fit for any file system that a player may have, and neither hidden nor like an option."""
     from pathvalidate import sanitize_filename
 

@@ -16,10 +16,10 @@ from zbook.pipeline.read.language import detect_language, language_tag, require_
 from zbook.pipeline.read.limits import OverLimit
 from zbook.pipeline.read.recognise import is_script
 
-_HTML_SUFFIXES = {".html", ".htm", ".xhtml"}
-_MARKDOWN_SUFFIXES = {".md", ".markdown", ".mdown", ".mkd"}
+HTML_SUFFIXES = {".html", ".htm", ".xhtml"}
+MARKDOWN_SUFFIXES = {".md", ".markdown", ".mdown", ".mkd"}
 _HTML_START = re.compile(rb"(?i)(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)")
-_OTHER_SUFFIXES = {
+OTHER_SUFFIXES = {
     *(".pdf", ".mobi", ".azw", ".azw3", ".kfx", ".doc", ".docx", ".odt", ".rtf", ".fb2"),
     *(".djvu", ".cbz", ".lit", ".pages"),
 }
@@ -32,9 +32,7 @@ def read_book(path: Path, language: str | None = None, *, keep: Collection[str] 
     `keep` names kinds of skipped matter, from SKIP_KINDS, to read after all. A script has none.
     """
     stated = None if language is None else require_language(language)
-    if unknown := sorted(set(keep).difference(SKIP_KINDS)):
-        raise UsageError(f"--keep takes {', '.join(SKIP_KINDS)}, not {unknown[0]!r}.")
-    keep = SKIP_KINDS if "all" in keep else keep
+    keep = kept_kinds(keep)
     with _explaining_failures(path):
         if path.is_file() and is_script(path):
             from zbook.pipeline.script import read_script
@@ -52,6 +50,12 @@ def read_book(path: Path, language: str | None = None, *, keep: Collection[str] 
         raise ZbookError(f"{path} has no text to read. If it holds only pictures, it needs OCR.")
     language = stated or language_tag(source.language) or detect_language(chapters)
     return Book(_metadata(source, title, language), chapters, skipped)
+
+
+def kept_kinds(keep: Collection[str]) -> Collection[str]:
+    if unknown := sorted(set(keep).difference(SKIP_KINDS)):
+        raise UsageError(f"--keep takes {', '.join(SKIP_KINDS)}, not {unknown[0]!r}.")
+    return SKIP_KINDS if "all" in keep else keep
 
 
 def read_source(path: Path, keep: Collection[str] = ()) -> Source:
@@ -100,11 +104,11 @@ def _read_by_format(path: Path, keep: Collection[str]) -> Source:
         from zbook.pipeline.read.epub import read_epub
 
         return read_epub(path, keep)
-    if suffix in _MARKDOWN_SUFFIXES:
+    if suffix in MARKDOWN_SUFFIXES:
         from zbook.pipeline.read.markdown import read_markdown
 
         return read_markdown(path, keep)
-    if suffix in _HTML_SUFFIXES or _HTML_START.match(start):
+    if suffix in HTML_SUFFIXES or _HTML_START.match(start):
         from zbook.pipeline.read.webpage import read_html
 
         return read_html(path, keep)
@@ -120,7 +124,7 @@ def _refuse_other_formats(path: Path, start: bytes) -> None:
     if suffix == ".acsm":
         raise ZbookError(f"{path} is a ticket for a book with DRM. Use a copy without it.")
     name = next((name for name, magic in _OTHER_STARTS.items() if re.match(magic, start)), None)
-    if name or suffix in _OTHER_SUFFIXES:
+    if name or suffix in OTHER_SUFFIXES:
         raise ZbookError(
             f"{path} is {name or suffix[1:].upper()}, which zbook does not read. "
             "Convert it to EPUB first, as Calibre does with `ebook-convert BOOK book.epub`."
