@@ -65,8 +65,8 @@ def cluster(workers, *options):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m", "dask"]
-    quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    commands = [[*dask, "scheduler", "--host", "127.0.0.1", "--port", str(port), *quiet]]
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    commands = [[*dask, "scheduler", "--port", str(port), *quiet]]
     commands += [
         [*dask, "worker", address, "--nthreads", "1", "--no-nanny", *quiet, *options]
     ] * workers

@@ -18,7 +18,7 @@ _VOICED_DB = -30
 def levels(audio: Audio) -> NDArray[np.float64]:
     """In decibels from the take's loudest moment, so that its volume does not matter."""
     edges = np.arange(int(audio.seconds * PER_SECOND) + 1) * audio.rate // PER_SECOND
-    squares = np.square(audio.samples[: edges[-1]], dtype=np.float64)
+    squares = np.square(audio.samples[: edges[-1]])
     if not squares.any():
         return np.full(len(edges) - 1, -np.inf)
     power = running_mean(np.pad(np.add.reduceat(squares, edges[:-1]), (1, 2)), _SMOOTHING)

@@ -2,12 +2,13 @@
 
 import mlx.core as mx
 import numpy as np
-from numba import get_num_threads
+from numba import get_num_threads, set_num_threads
 
 from zbook.engines.zonos2.backends.cpu.arrays import erf, floats
 from zbook.engines.zonos2.backends.cpu.attention import BlockCache
 from zbook.engines.zonos2.backends.cpu.convolution import Convolution
 from zbook.engines.zonos2.backends.cpu.products import FeedForward, Panels
+from zbook.machine import usable_cores
 
 
 class CpuBackend:
@@ -18,6 +19,7 @@ class CpuBackend:
     cache = BlockCache
 
     def __init__(self) -> None:
+        set_num_threads(min(get_num_threads(), usable_cores()))
         self.name = f"CPU ({get_num_threads()} threads)"
 
     # MLX computes these one number at a time, which would make them a tenth of a step.
