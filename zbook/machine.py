@@ -6,12 +6,20 @@ import resource
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from ipaddress import ip_address
 
 from zbook.errors import ZbookError
 
 _CORES_GRANTED = "_ZBOOK_CORES"
 _FILES_OF_A_RUN = 256
+
+
+def is_loopback(host: str) -> bool:
+    """By the name alone. What a resolver says of other names can change."""
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
 
 
 def usable_cores() -> int:

@@ -1,5 +1,8 @@
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import regex
 
 from zbook.api import StrPath, absolute
 from zbook.api.narrator import enroll_clip, settle_model_dir
@@ -65,6 +68,34 @@ def list_voices() -> list[VoiceInfo]:
         VoiceInfo(name, voice.engine, path, _only_language(voice), known)
         for (name, voice, path), known in zip(listed, paces, strict=True)
     ]
+
+
+def listed_voice(name: str) -> str | None:
+    """For a name from someone who may not read this machine's files. None stands for "default"."""
+    if name == "default":
+        return None
+    engine, _, rest = name.partition(":")
+    if engine in SPECS and rest in SPECS[engine].voices:
+        return name
+    if name in enrolled_paths() and not name.lower().endswith(SUFFIX):
+        return name
+    raise UsageError(f"There is no voice {name[:100]!r}. Use a listed one, or default.")
+
+
+def require_plain_name(name: str) -> str:
+    """One that cannot be taken for a path, another engine's voice or a keyword."""
+    name = unicodedata.normalize("NFC", name.strip())
+    is_plain = regex.fullmatch(r"[\w][\w '’-]{0,49}", name)
+    if not is_plain or name in ("default", "narrator"):
+        raise UsageError(
+            "A voice's name has up to 50 letters, digits, spaces and hyphens, "
+            "and is neither default nor narrator."
+        )
+    if name.casefold() in map(str.casefold, enrolled_paths()):
+        raise UsageError(
+            f"There is a voice called {name} already. Remove it, or pick another name."
+        )
+    return name
 
 
 def _only_language(voice: Voice) -> str | None:

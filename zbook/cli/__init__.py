@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from zbook.cli import books, cleaning, reviewing, speech
+from zbook.cli import books, cleaning, reviewing, serving, speech
 from zbook.cli.display import MessageHandler
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.results import Interrupted, Unfinished
@@ -74,5 +74,6 @@ def main(ctx: click.Context) -> None:
     ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
 
 
-for command in (*books.COMMANDS, *reviewing.COMMANDS, *cleaning.COMMANDS, *speech.COMMANDS):
-    main.add_command(command)
+for module in books, reviewing, cleaning, speech, serving:
+    for command in module.COMMANDS:
+        main.add_command(command)

@@ -1,10 +1,9 @@
 """Which addresses may carry a book. A Dask port runs any code that it is sent."""
 
-from contextlib import suppress
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from zbook.errors import UsageError
+from zbook.machine import is_loopback
 
 _DASK_PORT = 8786
 
@@ -32,6 +31,4 @@ def full_address(given: str) -> str:
 
 def is_private(address: str) -> bool:
     parts = urlsplit(address)
-    with suppress(ValueError):
-        return parts.scheme == "tls" or ip_address(parts.hostname or "").is_loopback
-    return parts.hostname == "localhost"
+    return parts.scheme == "tls" or is_loopback(parts.hostname or "")

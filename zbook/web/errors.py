@@ -1,0 +1,45 @@
+"""Every failure is answered in OpenAI's shape."""
+
+import json
+import sqlite3
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+
+from zbook.errors import ZbookError
+
+_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+
+
+def error_response(
+    status: int, message: str, headers: Mapping[str, str] | None = None, param: str | None = None
+) -> Response:
+    kind = _TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
+    error = {"message": message, "type": kind, "param": param, "code": None}
+    # Escaped to ASCII, as a message may quote text that has no UTF-8 form.
+    return Response(json.dumps({"error": error}), status, headers, "application/json")
+
+
+def answer_failures(app: FastAPI) -> None:
+    handlers: dict[type[Exception], Any] = {
+        ZbookError: lambda _, error: error_response(400, str(error)),
+        HTTPException: lambda _, error: error_response(
+            error.status_code, error.detail, error.headers
+        ),
+        RequestValidationError: lambda _, error: _invalid(error.errors()[0]),
+        ClientDisconnect: lambda _, error: error_response(400, "The request was cut short."),
+        OSError: lambda _, error: error_response(500, str(error.strerror or error)),
+        sqlite3.Error: lambda _, error: error_response(500, f"The database failed: {error}."),
+    }
+    for kind, handler in handlers.items():
+        app.add_exception_handler(kind, handler)
+
+
+def _invalid(fault: dict[str, Any]) -> Response:
+    param = ".".join(part for part in fault["loc"][1:] if isinstance(part, str)) or None
+    return error_response(400, f"{param or 'The request'}: {fault['msg']}.", param=param)
