@@ -8,19 +8,25 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from threading import Thread, Timer
 from typing import Any
 
 from zbook.engines.options import EngineOptions
 from zbook.errors import ZbookError
+from zbook.jobs.locks import is_running
 
 _PATIENCE_SECONDS = 10
 
 
 class Child:
-    def __init__(self, function: str, arguments: dict[str, Any], options: EngineOptions) -> None:
+    def __init__(
+        self, function: str, arguments: dict[str, Any], options: EngineOptions, job: str = ""
+    ) -> None:
         # In a session of its own, so that a Ctrl-C reaches it only through the parent.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
@@ -30,17 +36,19 @@ class Child:
         )
         assert self._process.stdin and self._process.stdout
         self._lifeline, self._answer = self._process.stdin, self._process.stdout
-        self._lifeline.write(pickle.dumps((function, arguments, options)))
+        self._lifeline.write(pickle.dumps((function, arguments, options, job)))
         self._lifeline.flush()
 
     def stop(self) -> None:
         """Does not wait."""
         self._lifeline.close()
 
-    def wait(self) -> str | None:
-        """Gives what went wrong."""
+    def wait(self, on_speaking: Callable[[], None] = lambda: None) -> str | None:
+        """Gives what went wrong. By `on_speaking`, all that was asked for is saved in the job."""
         with self._answer:
-            answer = self._answer.read()
+            if (answer := self._answer.readline()) == b"\n":
+                on_speaking()
+                answer = self._answer.read()
         status = self._process.wait()
         self.stop()
         with suppress(ValueError):
@@ -55,20 +63,29 @@ def _stop_when_let_go() -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
+def _outwait_earlier_child(job: str) -> None:
+    """That of a parent which was killed may still be stopping."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while job and is_running(job) and time.monotonic() < deadline:
+        time.sleep(0.1)
+
+
 def _main() -> None:
     # Whatever a library prints must not be taken for the answer.
     answer = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     logging.basicConfig(format="%(message)s")
-    name, arguments, options = pickle.load(sys.stdin.buffer)
+    name, arguments, options, job = pickle.load(sys.stdin.buffer)
     failure = None
     try:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         Thread(target=_stop_when_let_go, daemon=True).start()
         function = getattr(import_module("zbook"), name)
-        if "options" in inspect.signature(function).parameters:
-            arguments["options"] = options
-        function(**arguments)
+        announce = cache(lambda: print(file=answer, flush=True))
+        offered = {"options": options, "progress": lambda _: announce()}
+        wanted = offered.keys() & inspect.signature(function).parameters.keys()
+        _outwait_earlier_child(job)
+        function(**arguments, **{name: offered[name] for name in wanted})
     except (ZbookError, OSError) as error:
         failure = str(error)
     except KeyboardInterrupt:
