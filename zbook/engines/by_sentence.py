@@ -62,7 +62,7 @@ class SentenceEngine(ABC):
 
     def speak(self, next_request: NextRequest) -> Iterator[Progress | Take]:
         cores = usable_cores()
-        under_way: deque[_UnderWay] = deque()
+        under_way = self._under_way = deque[_UnderWay]()
         pool = ThreadPoolExecutor(cores, thread_name_prefix="sentence")
         run = RunOptions()
         run.log_severity_level = 4  # onnxruntime would print a stop as an error.
@@ -84,6 +84,12 @@ class SentenceEngine(ABC):
         finally:
             run.terminate = True
             pool.shutdown(cancel_futures=True)
+
+    def withdraw(self, key: str) -> None:
+        work = next(work for work in self._under_way if work.request.key == key)
+        self._under_way.remove(work)
+        for sound in work.unfinished:
+            sound.cancel()
 
     def _start(self, request: Request, pool: ThreadPoolExecutor, run: RunOptions) -> _UnderWay:
         sounds = []

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from zbook.audio import Audio, Flac, Mark
 from zbook.voices.voice import Voice
@@ -83,3 +83,11 @@ class Engine(Protocol):
         It is called whenever there is room, and may give a request again after a None. Takes
         come in any order. An event comes every few seconds at least, so the caller can stop.
         """
+
+
+@runtime_checkable
+class Withdrawing(Protocol):
+    """An engine that can give up one request and go on with the others."""
+
+    def withdraw(self, key: str) -> None:
+        """Called between two events of `speak`, for a request under way. No take of it follows."""

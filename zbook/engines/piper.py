@@ -56,16 +56,27 @@ class PiperEngine(SentenceEngine):
         return self._models[voice.name]
 
 
+def is_downloaded(name: str) -> bool:
+    files = _files(name)
+    return bool(files and hub.cached(REPO, files))
+
+
 def fetch_voice(name: str) -> Path:
     unknown = ZbookError(
         f"Piper has no voice {name!r}. Names look like en_US-ljspeech-medium, "
         f"and are listed at huggingface.co/{REPO}."
     )
-    parts = _NAME.fullmatch(name)
-    if parts is None:
+    if not (files := _files(name)):
         raise unknown
-    file = "{language}/{locale}/{speaker}/{quality}/".format(**parts.groupdict()) + f"{name}.onnx"
     try:
-        return hub.download(REPO, [file, f"{file}.json"]) / file
+        return hub.download(REPO, files) / files[0]
     except hub.NotInRepository:
         raise unknown from None
+
+
+def _files(name: str) -> list[str]:
+    """The weights and their settings. Empty if no voice can have this name."""
+    if (parts := _NAME.fullmatch(name)) is None:
+        return []
+    file = "{language}/{locale}/{speaker}/{quality}/".format(**parts.groupdict()) + f"{name}.onnx"
+    return [file, f"{file}.json"]

@@ -2,14 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Condition, Event
 from typing import TypeVar
 
 from zbook import engines
-from zbook.engines.interface import Engine, Request, Take
+from zbook.engines.interface import Engine, Request, Take, Withdrawing
 from zbook.engines.options import EngineOptions
 from zbook.errors import ZbookError
 from zbook.machine import staying_awake
@@ -29,6 +29,10 @@ class Ticket:
     """Set once the engine has taken the request, or has failed."""
     take: Future[Take] = field(default_factory=Future)
 
+    def __post_init__(self) -> None:
+        # Only the resident ends it: a waiter's `cancel` would make the engine's thread fail.
+        self.take.set_running_or_notify_cancel()
+
     def fail(self, error: BaseException) -> None:
         self.take.set_exception(error)
         self.admitted.set()
@@ -43,7 +47,10 @@ class Resident:
         self._tickets: dict[str, Ticket] = {}
         self._waiting: deque[Ticket] = deque()
         self._identities: dict[Voice, str] = {}
+        self._withdrawn: set[Ticket] = set()
         self._just_admitted = False
+        self.can_skip_words = False
+        """Known once there has been a take."""
 
     @property
     def is_idle(self) -> bool:
@@ -63,6 +70,20 @@ class Resident:
                 self._thread.submit(self._speak)
             return self._tickets[request.key]
 
+    def withdraw(self, ticket: Ticket) -> None:
+        """Give up a request, unless it has ended. Some engines finish one that is under way."""
+        with self._changed:
+            if ticket in self._waiting:
+                self._waiting.remove(ticket)
+                self._end(ticket.request.key).fail(CancelledError())
+            elif self._tickets.get(ticket.request.key) is ticket:
+                self._withdrawn.add(ticket)
+
+    def unload(self) -> None:
+        """Close it once what is being spoken has ended, and let go of the weights."""
+        self._thread.submit(vars(self).pop, "_engine", None)
+        self._thread.shutdown()
+
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
@@ -74,10 +95,12 @@ class Resident:
         if not self._waiting:
             return
         try:
+            self.can_skip_words = self._engine.can_skip_words
             with staying_awake():
                 for event in self._engine.speak(self._next_request):
                     if isinstance(event, Take):
                         self._end(event.request.key).take.set_result(event)
+                    self._drop_withdrawn()
         # Whatever it is, those who wait must hear of it.
         except Exception as error:
             with self._changed:
@@ -85,13 +108,31 @@ class Resident:
                 for key in list(self._tickets):
                     self._end(key).fail(error)
 
+    def _drop_withdrawn(self) -> None:
+        with self._changed:
+            while self._withdrawn and isinstance(self._engine, Withdrawing):
+                key = self._withdrawn.pop().request.key
+                self._engine.withdraw(key)
+                self._end(key).fail(CancelledError())
+
     def _next_request(self) -> Request | None:
         while ticket := self._next_ticket():
-            if ticket.identity in (None, self._identity(ticket.request.voice)):
+            try:
+                self._check(ticket)
+            except ZbookError as error:
+                self._end(ticket.request.key).fail(error)
+            else:
                 ticket.admitted.set()
                 return ticket.request
-            self._end(ticket.request.key).fail(ZbookError("Its weights have changed."))
         return None
+
+    def _check(self, ticket: Ticket) -> None:
+        """A fault of one request must not fail the batch."""
+        request = ticket.request
+        if ticket.identity not in (None, self._identity(request.voice)):
+            raise ZbookError("Its weights have changed.")
+        if not self._engine.can_speak(request.text, request.seconds):
+            raise ZbookError(f"{len(request.text)} characters are too many for the model at once.")
 
     def _next_ticket(self) -> Ticket | None:
         with self._changed:
@@ -107,4 +148,5 @@ class Resident:
 
     def _end(self, key: str) -> Ticket:
         with self._changed:
+            self._withdrawn.discard(self._tickets[key])
             return self._tickets.pop(key)

@@ -48,6 +48,7 @@ class Zonos2:
         weight_bytes = checkpoint.weight_bytes * (2 if widened else 1)
         memory.require(weight_bytes, checkpoint.tier)
         self._cache_bytes = memory.usable_bytes() - weight_bytes - memory.WORKSPACE_BYTES
+        self._speaking: Speaking | None = None
         self._conditioning = Conditioning(
             clean_background=options.clean_background,
             accurate=not options.expressive,
@@ -86,8 +87,15 @@ class Zonos2:
 
     def speak(self, next_request: NextRequest) -> Iterator[Event]:
         with resident():
-            speaking = Speaking(self.scheduler(), self.model.codec, self.sequence)
-            yield from speaking.run(next_request)
+            self._speaking = Speaking(self.scheduler(), self.model.codec, self.sequence)
+            try:
+                yield from self._speaking.run(next_request)
+            finally:
+                self._speaking = None
+
+    def withdraw(self, key: str) -> None:
+        if self._speaking:
+            self._speaking.withdraw(key)
 
     def scheduler(self, batch: Batch | None = None) -> Scheduler:
         batch = batch or self.model.new_batch(self._options.sampling)

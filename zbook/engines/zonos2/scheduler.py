@@ -18,6 +18,7 @@ class Scheduler:
         self._waiting: deque[Sequence] = deque()
         self._unread: Step | None = None
         self._finished: list[Sequence] = []
+        self._withdrawn: set[Sequence] = set()
 
     def capacity(self, length: int) -> int:
         """How many sequences can all reach this length together."""
@@ -27,6 +28,8 @@ class Scheduler:
     def run(self, next_sequence: Callable[[], Sequence | None]) -> Iterator[list[Sequence]]:
         """Yield the sequences that each step or slice of prefill finished, until none is left."""
         while True:
+            if self._withdrawn:
+                self._drop_withdrawn()
             # One newcomer a step keeps the others moving, and a freed slot is refilled at once.
             if (newcomer := self._admit(next_sequence)) is not None:
                 for _ in self._batch.add(newcomer):
@@ -41,6 +44,10 @@ class Scheduler:
             self._free_slots()
             finished, self._finished = self._finished, []
             yield finished
+
+    def withdraw(self, sequence: Sequence) -> None:
+        """It leaves after the step or prefill under way, which may still finish it."""
+        self._withdrawn.add(sequence)
 
     def shrink(self) -> bool:
         """Plan for less memory than the batch holds now. False if it cannot get any smaller."""
@@ -77,6 +84,14 @@ class Scheduler:
         if self._fits([*lengths, self._waiting[0].expected_length]):
             return self._waiting[0]
         return None
+
+    def _drop_withdrawn(self) -> None:
+        self._read()
+        for index, slot in reversed(list(enumerate(self._batch.slots))):
+            if slot.sequence in self._withdrawn:
+                self._batch.remove(index)
+        self._waiting = deque(s for s in self._waiting if s not in self._withdrawn)
+        self._withdrawn.clear()
 
     def _make_room(self) -> None:
         """When chunks outrun their estimates, the shortest waits, to go on from its codes."""

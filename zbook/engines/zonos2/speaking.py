@@ -48,6 +48,12 @@ class Speaking:
             self._decoding = {sequence: self._decode(sequence) for sequence in self._decoding}
             mx.clear_cache()
 
+    def withdraw(self, key: str) -> None:
+        sequence = next(s for s, request in self._requests.items() if request.key == key)
+        del self._requests[sequence]
+        self._decoding.pop(sequence, None)
+        self._scheduler.withdraw(sequence)
+
     def _run(self, next_request: NextRequest) -> Iterator[Event]:
         def next_sequence() -> Sequence | None:
             while (request := next_request()) is not None:
@@ -60,7 +66,7 @@ class Speaking:
 
         while True:
             for step, finished in enumerate(self._scheduler.run(next_sequence), start=1):
-                self._decoding.update((sequence, self._decode(sequence)) for sequence in finished)
+                self._decoding.update((s, self._decode(s)) for s in finished if s in self._requests)
                 yield from self._advance_codec()
                 if step % _STEPS_BETWEEN_MEMORY_CHECKS == 0:
                     self._follow_free_memory()
