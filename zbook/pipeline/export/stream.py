@@ -13,8 +13,7 @@ MEDIA_TYPES = {
     "pcm": "audio/pcm",
 }
 _CONTAINERS = {"aac": "adts", "pcm": "s16le"}
-# Ogg would hold back up to a second for its next page.
-_MUXER_OPTIONS = {"flush_packets": "1", "fflags": "bitexact", "page_duration": "100000"}
+_MUXER_OPTIONS = {"flush_packets": "1", "fflags": "bitexact"}
 
 
 class _Outbox:
