@@ -13,10 +13,19 @@ if TYPE_CHECKING:
     from zbook.api.machine import bench as bench
     from zbook.api.machine import status as status
     from zbook.api.planning import plan as plan
+    from zbook.api.proofing import contents as contents
+    from zbook.api.proofing import cover as cover
+    from zbook.api.proofing import proof_chapter as proof_chapter
+    from zbook.api.proofing import proof_chunk as proof_chunk
+    from zbook.api.proofing import summaries as summaries
+    from zbook.api.proofing import written_file as written_file
     from zbook.api.resuming import resume as resume
+    from zbook.api.reviewing import pronounce as pronounce
     from zbook.api.reviewing import retake as retake
     from zbook.api.reviewing import review as review
     from zbook.api.speech import say as say
+    from zbook.api.streaming import Busy as Busy
+    from zbook.api.streaming import Speaker as Speaker
     from zbook.api.tuning import tune as tune
     from zbook.api.voices import VoiceInfo as VoiceInfo
     from zbook.api.voices import enroll as enroll
@@ -41,9 +50,18 @@ else:
         "api.exporting": ("export",),
         "api.machine": ("bench", "status"),
         "api.planning": ("plan",),
+        "api.proofing": (
+            "contents",
+            "cover",
+            "proof_chapter",
+            "proof_chunk",
+            "summaries",
+            "written_file",
+        ),
         "api.resuming": ("resume",),
-        "api.reviewing": ("retake", "review"),
+        "api.reviewing": ("pronounce", "retake", "review"),
         "api.speech": ("say",),
+        "api.streaming": ("Busy", "Speaker"),
         "api.tuning": ("tune",),
         "api.voices": ("VoiceInfo", "enroll", "list_voices", "remove_voice"),
         "engines.options": ("EngineOptions", "Sampling"),

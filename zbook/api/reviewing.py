@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 
 from zbook import engines
 from zbook.api.resuming import load_job, named_or_latest
 from zbook.api.speech import as_book
 from zbook.errors import UsageError
+from zbook.jobs.crew import OpenEngine
 from zbook.jobs.job import Job
 from zbook.jobs.locks import lock_job
 from zbook.jobs.progress import OnProgress
@@ -17,6 +19,8 @@ from zbook.jobs.results import ChunkReport, Result
 from zbook.jobs.run import finish_jobs, require_same_model
 from zbook.jobs.workspace import Workspace, open_workspace
 from zbook.pipeline.book import PARAGRAPH_BREAK
+from zbook.pipeline.lexicon import Lexicon, typed_entry
+from zbook.pipeline.respelling import own_readings, with_readings
 from zbook.pipeline.spoken.speller import spoken_form
 
 # Far more than one round of attempts can use, so a retake's seeds are all new.
@@ -59,13 +63,44 @@ def retake(
         if not 1 <= numbers[0] <= numbers[-1] <= len(queued):
             raise UsageError(f"The chunks of job {job_id} are numbered 1 to {len(queued)}.")
         named = [queued[number - 1] for number in numbers]
+        open_engine = cache(engines.open_engine)
         if accept or take is not None:
             edits = [_accepted(workspace, saved, chunk, take) for chunk in named]
         else:
-            edits = [_redone(saved, chunk, text) for chunk in named]
+            edits = [_redone(saved, chunk, open_engine, text) for chunk in named]
         reserve(workspace, saved, force=force)
         workspace.queue.edit(saved, zip(named, edits, strict=True))
-        return finish_jobs(workspace, [saved], engines.open_engine, force=force, progress=progress)
+        return finish_jobs(workspace, [saved], open_engine, force=force, progress=progress)
+
+
+def pronounce(
+    written: str,
+    spoken: str,
+    job: str | None = None,
+    *,
+    force: bool = False,
+    progress: OnProgress | None = None,
+) -> list[Result]:
+    """Say a word another way in every chunk that has it, and write the book anew.
+
+    It is matched as an entry of a lexicon is. The written text stays as it is.
+    """
+    written, spoken = typed_entry(f"{written} = {spoken}")
+    lexicon, open_engine = Lexicon([(written, spoken)]), cache(engines.open_engine)
+    with open_workspace() as workspace, lock_job(job_id := named_or_latest(workspace, job)):
+        saved, edits = load_job(workspace, job_id), []
+        for queued in workspace.queue.chunks(saved):
+            chunk = queued.chunk
+            if readings := list(lexicon.readings(chunk.text)):
+                said = with_readings(chunk.text, chunk.spoken, readings, saved.metadata.language)
+                edits.append((queued, _anew(saved, queued, open_engine, said)))
+        if not edits:
+            raise UsageError(
+                f"No chunk of job {job_id} has {written!r}. Check its spelling and capitals."
+            )
+        reserve(workspace, saved, force=force)
+        workspace.queue.edit(saved, edits)
+        return finish_jobs(workspace, [saved], open_engine, force=force, progress=progress)
 
 
 def _accepted(workspace: Workspace, job: Job, queued: QueuedChunk, number: int | None) -> Edit:
@@ -80,18 +115,25 @@ def _accepted(workspace: Workspace, job: Job, queued: QueuedChunk, number: int |
     return replace(queued.edit, accepted_take=keys[number - 1])
 
 
-def _redone(job: Job, queued: QueuedChunk, text: str | None) -> Edit:
-    job = job.by_voice[queued.chunk.voice]
-    engine = engines.open_engine(job.voice.engine, job.settings.options)
-    require_same_model(engine, job)
-    edit = replace(
-        queued.edit, accepted_take=None, first_attempt=queued.edit.first_attempt + _ATTEMPTS_A_ROUND
-    )
+def _redone(job: Job, queued: QueuedChunk, open_engine: OpenEngine, text: str | None) -> Edit:
     if text is None:
-        return edit
+        return _anew(job, queued, open_engine)
     language = job.metadata.language
     paragraphs = as_book(text, language).chapters[0].paragraphs
-    spoken = PARAGRAPH_BREAK.join(spoken_form(each, language).spoken for each in paragraphs)
-    if not engine.can_speak(spoken, len(spoken) / job.settings.chars_per_second):
-        raise UsageError("That text is too long for one chunk. Edit the book, and render it again.")
-    return replace(edit, text=PARAGRAPH_BREAK.join(p.text for p in paragraphs), spoken=spoken)
+    lexicon = own_readings(queued.chunk.text, queued.chunk.spoken, language)
+    spoken = PARAGRAPH_BREAK.join(spoken_form(p, language, lexicon).spoken for p in paragraphs)
+    edit = _anew(job, queued, open_engine, spoken)
+    return replace(edit, text=PARAGRAPH_BREAK.join(p.text for p in paragraphs))
+
+
+def _anew(job: Job, queued: QueuedChunk, open_engine: OpenEngine, spoken: str = "") -> Edit:
+    """With new seeds, and with these words if any are given."""
+    job, edit = job.by_voice[queued.chunk.voice], queued.edit
+    engine = open_engine(job.voice.engine, job.settings.options)
+    require_same_model(engine, job)
+    if spoken and not engine.can_speak(spoken, len(spoken) / job.settings.chars_per_second):
+        raise UsageError(
+            f"That text is too long for one chunk (number {queued.number}). "
+            "Edit the book or its lexicon, and render it again."
+        )
+    return Edit(edit.text, spoken or edit.spoken, edit.first_attempt + _ATTEMPTS_A_ROUND)

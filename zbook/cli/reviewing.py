@@ -33,13 +33,16 @@ def review(job: str | None, everything: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("names", metavar="[JOB] CHUNK...", nargs=-1, required=True)
+@click.argument("names", metavar="[JOB] CHUNK...", nargs=-1)
 @click.option("--text", help="Speak this in place of the chunk's text.")
+@click.option(
+    "--say", metavar='"WRITTEN = SPOKEN"', help="Say a word this way in every chunk that has it."
+)
 @click.option("--accept", is_flag=True, help="Keep the take that the book has, and clear its flag.")
 @click.option("--take", type=int, metavar="N", help="Accept this one of the chunk's takes.")
 @options.force_option
 @options.json_option
-def retake(names: tuple[str, ...], as_json: bool, **values: Any) -> None:
+def retake(names: tuple[str, ...], say: str | None, as_json: bool, **values: Any) -> None:
     """Speak chunks again, and write the book anew.
 
     `zbook review` gives their numbers. With no JOB, the latest one.
@@ -48,12 +51,33 @@ def retake(names: tuple[str, ...], as_json: bool, **values: Any) -> None:
     zbook retake 12 40
     zbook retake 12 --text "She lived in Leicester Square."
     zbook retake 40 --accept
+    zbook retake --say "Siobhan = Shivawn"
     """
+    if say is not None:
+        _pronounce(say, names, as_json, **values)
+        return
+    if not names:
+        raise UsageError("Name at least one CHUNK. `zbook review` gives their numbers.")
     job, numbers = (None, names) if names[0].isdecimal() else (names[0], names[1:])
     if wrong := [number for number in numbers if not number.isdecimal() or len(number) > 9]:
         raise UsageError(f"A chunk is named by its number in `zbook review`, not {wrong[0]!r}.")
     run_and_report(
         lambda progress: zbook.retake(map(int, numbers), job, progress=progress, **values), as_json
+    )
+
+
+def _pronounce(say: str, names: tuple[str, ...], as_json: bool, force: bool, **others: Any) -> None:
+    from zbook.pipeline.lexicon import typed_entry
+
+    has_others = any(value is not None and value is not False for value in others.values())
+    if has_others or len(names) > 1 or any(map(str.isdecimal, names)):
+        raise UsageError(
+            "--say finds its own chunks. Leave out CHUNK, --text, --accept and --take."
+        )
+    (written, spoken), job = typed_entry(say), next(iter(names), None)
+    run_and_report(
+        lambda progress: zbook.pronounce(written, spoken, job, force=force, progress=progress),
+        as_json,
     )
 
 

@@ -35,6 +35,10 @@ _OTHER_CAUSE = "the voice does not speak this language well, or --language is wr
 listener_for = cache(Listener)
 
 
+def signal_checker(expected_seconds: float) -> str:
+    return f"{signal.CHECKER}/{expected_seconds:.1f}"
+
+
 class _Tally:
     """The faults of first takes, each counted once."""
 
@@ -145,7 +149,7 @@ class Checks:
         )
 
     def _signal(self, take: StoredTake, expected_seconds: float) -> Verdict:
-        checker = f"{signal.CHECKER}/{expected_seconds:.1f}"
+        checker = signal_checker(expected_seconds)
         verdict = self._store.verdict(take, checker)
         if verdict is None:
             verdict = signal.check_signal(

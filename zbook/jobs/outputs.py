@@ -48,8 +48,12 @@ class Outputs:
         for path in written[0].parent.glob("[0-9][0-9][0-9]*"):
             is_our_kind = path.suffix in suffixes and path.is_file()
             is_other_file = is_our_kind and path.stat().st_ino not in current
-            if is_other_file and self._is_recorded(self._row(path, path)):
+            if is_other_file and self.holds(path):
                 path.unlink()
+
+    def holds(self, path: Path) -> bool:
+        """Whether the file is ours, and unchanged. It is read whole."""
+        return self._is_recorded(self._row(path, path))
 
     def _row(self, path: Path, content: Path) -> tuple[str, str, str]:
         with content.open("rb") as file:

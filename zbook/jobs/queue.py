@@ -42,6 +42,7 @@ class Edit:
 
     text: str | None = None
     spoken: str | None = None
+    """Without `text`, the book's own words with another pronunciation."""
     first_attempt: int = 0
     """Earlier attempts were turned down."""
     accepted_take: str | None = None
@@ -124,13 +125,22 @@ class Queue:
         return self._db.execute(query, [job.id]).fetchall()
 
     def chunks(self, job: Job) -> list[QueuedChunk]:
+        return self._select(job, "1")
+
+    def chapter_chunks(self, job: Job, chapter: int) -> list[QueuedChunk]:
+        return self._select(job, "chapter = ?", chapter)
+
+    def chunk(self, job: Job, number: int) -> QueuedChunk | None:
+        return next(iter(self._select(job, "position = ?", number - 1)), None)
+
+    def _select(self, job: Job, condition: str, *values: int) -> list[QueuedChunk]:
         rows = self._db.execute(
-            """SELECT position, chapter, content, chunks.text, chunks.spoken, seconds, break_after,
-                      voice, pause_ms, state, take, fault, heard,
-                      edits.text, edits.spoken, first_attempt, accepted_take
-               FROM chunks LEFT JOIN edits ON edits.job = chunks.job AND planned = chunks.spoken
-               WHERE chunks.job = ? ORDER BY position""",
-            [job.id],
+            f"""SELECT position, chapter, content, chunks.text, chunks.spoken, seconds, break_after,
+                       voice, pause_ms, state, take, fault, heard,
+                       edits.text, edits.spoken, first_attempt, accepted_take
+                FROM chunks LEFT JOIN edits ON edits.job = chunks.job AND planned = chunks.spoken
+                WHERE chunks.job = ? AND {condition} ORDER BY position""",
+            [job.id, *values],
         )
         return [_queued(job, row) for row in rows]
 
@@ -158,9 +168,9 @@ def _queued(job: Job, row: tuple) -> QueuedChunk:
     chunk = Chunk(text, spoken, seconds, Break(after), voice, pause)
     choice = Choice(State(state), *rest[:3])
     edit = Edit() if rest[5] is None else Edit(*rest[3:])
-    if edit.text is not None and edit.spoken is not None:
+    if edit.spoken is not None:
         seconds = len(edit.spoken) / job.settings.chars_per_second
-        chunk = replace(chunk, text=edit.text, spoken=edit.spoken, seconds=seconds)
+        chunk = replace(chunk, text=edit.text or text, spoken=edit.spoken, seconds=seconds)
     return QueuedChunk(position + 1, chapter, content, chunk, choice, edit)
 
 

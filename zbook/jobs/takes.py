@@ -38,6 +38,11 @@ def seed_for(key: str) -> int:
     return int(key[:8], 16) >> 1
 
 
+def joined_attempt(keys: Iterable[str]) -> int:
+    """The attempt of the take that is joined from these."""
+    return -1 - seed_for(_digest(*keys))
+
+
 @dataclass(frozen=True)
 class StoredTake:
     key: str
@@ -91,7 +96,7 @@ class TakeStore:
 
     def join(self, content: str, parts: list[tuple[int, StoredTake]]) -> StoredTake:
         """One take from takes that start at these offsets in its text."""
-        attempt = -1 - seed_for(_digest(*(take.key for _, take in parts)))
+        attempt = joined_attempt(take.key for _, take in parts)
         if existing := self.get(take_key(content, attempt)):
             return existing
         pieces, marks, start = [], [], 0.0

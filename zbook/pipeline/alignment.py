@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from zbook.pipeline.stitch import Passage
 
 _UNSPACED = r"\p{Han}\p{Hira}\p{Kana}\p{Thai}"
-_TOKEN = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|\n+|\S", regex.V1)
+TOKEN = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|\n+|\S", regex.V1)
 _LETTER = regex.compile(r"[\p{L}\p{N}]")
 _POSSIBLE_END = regex.compile(r"[\p{Sentence_Terminal}…\n]+")
 _WORDS_AROUND = 2
@@ -89,7 +89,7 @@ def _spoken_offsets(text: str, spoken: str, offsets: list[int]) -> list[int]:
         return offsets
     from rapidfuzz.distance import Levenshtein
 
-    written, said = list(_TOKEN.finditer(text)), list(_TOKEN.finditer(spoken))
+    written, said = list(TOKEN.finditer(text)), list(TOKEN.finditer(spoken))
     steps = Levenshtein.opcodes([token[0] for token in written], [token[0] for token in said])
     step_ends = [step.src_end for step in steps]
     written_starts = [token.start() for token in written]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import regex
 
-from zbook.errors import ZbookError
+from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.read.decode import read_text
 from zbook.pipeline.sentences import has_words
 from zbook.pipeline.spoken.reading import Reading
@@ -91,8 +91,16 @@ def read_lexicon(path: Path | str) -> Lexicon:
     return Lexicon((written, spoken) for _, written, spoken in entries.values())
 
 
+def typed_entry(line: str) -> tuple[str, str]:
+    """One `written = spoken` that comes from no file."""
+    try:
+        return _entry(" ".join(line.split()), "In the pronunciation")
+    except ZbookError as error:
+        raise UsageError(str(error)) from None
+
+
 def _entry(line: str, place: str) -> tuple[str, str]:
-    if control := regex.search(r"\p{Cc}", line):
+    if control := regex.search(r"[\p{Cc}\p{Cs}]", line):
         raise ZbookError(f"{place}: remove the control character {control[0]!r}.")
     match = _ENTRY.fullmatch(line)
     if not match:

@@ -99,7 +99,7 @@ def storable(text: str) -> str:
     return re.sub(r"[\x00\ud800-\udfff]", "\ufffd", text)
 
 
-def prepare_cover(picture: bytes | None) -> Cover | None:
+def prepare_cover(picture: bytes | None, side: int = _COVER_SIDE) -> Cover | None:
     """As a baseline RGB JPEG, the one kind that every player shows."""
     if not picture:
         return None
@@ -110,7 +110,7 @@ def prepare_cover(picture: bytes | None) -> Cover | None:
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         log.warning("The cover is left out: it is damaged, too large or not a bitmap picture.")
         return None
-    image.thumbnail((_COVER_SIDE, _COVER_SIDE))
+    image.thumbnail((side, side))
     page = Image.new("RGB", image.size, "white")
     page.paste(image, mask=image)
     jpeg = io.BytesIO()

@@ -24,7 +24,7 @@ def spoken_form(paragraph: Paragraph, language: str, lexicon: Lexicon | None = N
     speller = _speller(language, paragraph.is_heading)
     readings = sorted([*own, *speller.readings(text, own)]) if speller else own
     is_spaced = speller is None or speller.is_spaced
-    return SpokenText(text, _set_apart(text, readings) if is_spaced else readings)
+    return SpokenText(text, set_apart(text, readings) if is_spaced else readings)
 
 
 class _Speller:
@@ -97,7 +97,7 @@ def _speller(language: str, in_heading: bool) -> _Speller | None:
     return _Speller(rules, in_heading)
 
 
-def _set_apart(text: str, readings: list[Reading]) -> Iterator[Reading]:
+def set_apart(text: str, readings: list[Reading]) -> Iterator[Reading]:
     """Add a space where words would run into their neighbours, as in "B12"."""
     cursor, before = 0, ""
     for reading, following in zip(readings, [*readings[1:], None], strict=False):

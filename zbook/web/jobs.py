@@ -1,0 +1,107 @@
+"""The routes that read jobs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import FileResponse, JSONResponse
+
+from zbook.api import proofing
+from zbook.jobs.overview import Summary
+from zbook.jobs.proofs import ChunkProof
+
+Json = dict[str, Any]
+
+
+def _not_found_is_404() -> Iterator[None]:
+    try:
+        yield
+    except proofing.NotFound as error:
+        raise HTTPException(404, str(error)) from None
+
+
+router = APIRouter(prefix="/api/jobs", dependencies=[Depends(_not_found_is_404)])
+
+
+@router.get("")
+def list_jobs(request: Request) -> Response:
+    return JSONResponse(request.app.state.runner.view([*map(_job, proofing.summaries())]))
+
+
+@router.get("/{job}")
+def show_job(request: Request, job: str) -> Response:
+    try:
+        (summary,), contents = proofing.summaries(job), proofing.contents(job)
+    except proofing.NotFound:
+        if not (planned := _viewed(request, job, [])):
+            raise
+        return JSONResponse({"language": None, **planned, "chapters": [], "flags": []})
+    details = {
+        "language": summary.language,
+        "chapters": [*map(vars, contents.chapters)],
+        "flags": [*map(vars, contents.flags)],
+    }
+    return JSONResponse(_viewed(request, job, [_job(summary)]) | details)
+
+
+@router.get("/{job}/cover")
+def show_cover(job: str) -> Response:
+    return Response(proofing.cover(job), media_type="image/jpeg")
+
+
+@router.get("/{job}/chapters/{number}")
+def show_chapter(job: str, number: int) -> Response:
+    chapter = proofing.proof_chapter(job, number)
+    return JSONResponse(vars(chapter) | {"chunks": [_chunk(job, each) for each in chapter.chunks]})
+
+
+@router.get("/{job}/chunks/{chunk}")
+def show_chunk(job: str, chunk: int) -> Response:
+    detail = proofing.proof_chunk(job, chunk)
+    takes = [vars(take) | {"audio": _take_url(job, chunk, take.audio)} for take in detail.takes]
+    return JSONResponse(_chunk(job, detail) | {"words": [*map(vars, detail.words)], "takes": takes})
+
+
+@router.get("/{job}/chunks/{chunk}/takes/{name}")
+def play_take(job: str, chunk: int, name: str) -> Response:
+    return FileResponse(proofing.take_file(job, chunk, name), media_type="audio/flac")
+
+
+@router.get("/{job}/files/{index}")
+def download(job: str, index: int) -> Response:
+    path = proofing.written_file(job, index)
+    # The same address gives a new file after a retake.
+    headers = {"Cache-Control": "no-store"}
+    return FileResponse(
+        path, headers=headers, media_type="application/octet-stream", filename=path.name
+    )
+
+
+def _viewed(request: Request, job: str, jobs: list[Json]) -> Json:
+    return next((each for each in request.app.state.runner.view(jobs) if each["job"] == job), {})
+
+
+def _job(summary: Summary) -> Json:
+    files = [
+        {"name": file.path.name, "bytes": file.bytes, "url": f"/api/jobs/{summary.job}/files/{n}"}
+        for n, file in enumerate(summary.files)
+    ]
+    return {key: value for key, value in vars(summary).items() if key != "language"} | {
+        "files": files
+    }
+
+
+def _chunk(job: str, proof: ChunkProof) -> Json:
+    return vars(proof) | {
+        "seconds": round(proof.seconds, 3),
+        "audio": proof.audio and _take_url(job, proof.chunk, proof.audio),
+        "sentences": [
+            {"start": each.start, "end": each.end, "seconds": round(each.start_seconds, 3)}
+            for each in proof.sentences
+        ],
+    }
+
+
+def _take_url(job: str, chunk: int, take: Path) -> str:
+    return f"/api/jobs/{job}/chunks/{chunk}/takes/{take.name}"
