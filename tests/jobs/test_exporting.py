@@ -114,6 +114,16 @@ def test_partial_gives_the_finished_chapters_of_a_running_job(engine, book, tmp_
     assert len(mutagen.File(tmp_path / "so-far.m4b").chapters) == 2
 
 
+def test_subtitles_follow_when_their_audio_is_written_again(engine, book, tmp_path):
+    render(book, output="a.m4b")
+    zbook.export(output="a.m4b", subtitles="srt")
+    zbook.retake([2], text="The pear fell.")
+    assert "The pear fell." in (tmp_path / "a.srt").read_text()
+    (tmp_path / "a.srt").write_text("my own")
+    zbook.retake([2])
+    assert (tmp_path / "a.srt").read_text() == "my own"
+
+
 def test_export_reports_its_progress(engine, book):
     render(book)
     reports = []

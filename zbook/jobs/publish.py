@@ -22,11 +22,14 @@ from zbook.pipeline.export import (
     AudioChapter,
     ChapterCache,
     Layout,
+    Target,
     acx,
     export_book,
     lay_out,
     output_paths,
 )
+from zbook.pipeline.export.target import subtitle_path
+from zbook.pipeline.subtitles import SUBTITLES
 from zbook.storage import home
 
 log = logging.getLogger(__name__)
@@ -59,7 +62,8 @@ def publish(
     tags: Metadata | None = None,
 ) -> Result:
     """With `partial`, only the chapters that are spoken. Another process may be at the others."""
-    settings, outputs = job.settings, Outputs(workspace.connection, job.id, force=force)
+    outputs = Outputs(workspace.connection, job.id, force=force)
+    settings = replace(job.settings, target=_keeping_subtitles(workspace, job, outputs))
     chunks = chunks_to_export(workspace, job)
     chunks, notes = _finished_chapters(chunks) if partial else (chunks, [])
     if settings.target.subtitles:
@@ -120,6 +124,15 @@ def result_of(
         notes=list(spoken.notes),
         files=[job.settings.target.path],
     )
+
+
+def _keeping_subtitles(workspace: Workspace, job: Job, outputs: Outputs) -> Target:
+    """Those that this job wrote there earlier would no longer fit the audio."""
+    target = job.settings.target
+    first = output_paths(target, "", workspace.queue.chapters(job)[:1])[0]
+    beside = {kind: subtitle_path(first, kind) for kind in SUBTITLES}
+    earlier = (kind for kind, path in beside.items() if path.is_file() and outputs.holds(path))
+    return replace(target, subtitles=target.subtitles or next(earlier, None))
 
 
 def _finished_chapters(chunks: list[QueuedChunk]) -> tuple[list[QueuedChunk], list[str]]:
