@@ -192,6 +192,26 @@ def test_a_reader_that_waits_holds_neither_the_engine_nor_much_sound(engine):
     assert len(engine.attempts("ship")) <= 3
 
 
+def test_a_reader_that_has_stopped_is_cut_off(http, monkeypatch, caplog):
+    monkeypatch.setattr(speech, "STALLED_SECONDS", 0.2)
+    asked = {"input": LONG * 4, "response_format": "pcm"}
+    with http.stream("POST", ROUTE, json=asked) as reply:
+        wait_for(lambda: "stopped reading" in caplog.text)
+        with pytest.raises(httpx2.RemoteProtocolError):
+            reply.read()
+
+
+def test_a_piper_stream_that_leaves_spoils_no_other():
+    async def leave_and_speak():
+        speaker = zbook.Speaker()
+        alone = await heard(speaker, "Hello there.")
+        async with aclosing(speaker.stream(LONG)) as stream:
+            await anext(stream)
+        assert await heard(speaker, "Hello there.") == alone
+
+    asyncio.run(leave_and_speak())
+
+
 def test_zonos2_streams_share_a_batch_and_one_that_leaves_frees_its_slot(
     tiny_model, golden, tmp_path, monkeypatch
 ):
