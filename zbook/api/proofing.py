@@ -20,7 +20,7 @@ from zbook.jobs.overview import (
     stored_cover,
     title_of,
 )
-from zbook.jobs.proofs import ChapterProof, ChunkDetail, chunk_detail, chunk_proof
+from zbook.jobs.proofs import ChapterProof, ChunkDetail, chunk_detail, chunk_proofs
 from zbook.jobs.queue import QueuedChunk
 from zbook.jobs.reports import audible_takes
 from zbook.jobs.workspace import Workspace, open_workspace
@@ -59,7 +59,7 @@ def proof_chapter(job_id: str, number: int) -> ChapterProof:
         if not chunks:
             raise NotFound(f"Job {job_id} has no chapter {number}.")
         title = title_of(chapter_titles(workspace.connection, job_id), number)
-        return ChapterProof(number, title, [chunk_proof(workspace.store, job, c) for c in chunks])
+        return ChapterProof(number, title, chunk_proofs(workspace.store, job, chunks))
 
 
 def proof_chunk(job_id: str, number: int) -> ChunkDetail:

@@ -1,8 +1,9 @@
 """Chunks for proofing by ear. Nothing here speaks, listens or writes, so a job may be running."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import product
+from itertools import product, repeat
 from pathlib import Path
 
 from zbook.jobs.attempts import Part, halves_of, whole_part
@@ -12,6 +13,7 @@ from zbook.jobs.queue import QueuedChunk, State
 from zbook.jobs.reports import audible_takes, passage_of
 from zbook.jobs.takes import StoredTake, TakeStore, joined_attempt
 from zbook.jobs.workspace import Workspace
+from zbook.machine import usable_cores
 from zbook.pipeline.alignment import Sentence, sentence_times
 from zbook.pipeline.book import Break
 from zbook.pipeline.listen.differences import WordRun, word_runs
@@ -61,13 +63,25 @@ class ChunkDetail(ChunkProof):
     take: int | None
 
 
-def chunk_proof(store: TakeStore, job: Job, queued: QueuedChunk) -> ChunkProof:
+def chunk_proofs(store: TakeStore, job: Job, chunks: list[QueuedChunk]) -> list[ChunkProof]:
+    takes = {queued.number: take for queued in chunks if (take := _chosen(store, job, queued))}
+    passages = (passage_of(store, job, queued) for queued in chunks if queued.number in takes)
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        timed = pool.map(_sentence_times, passages, repeat(job.metadata.language))
+        times = dict(zip(takes, timed, strict=True))
+    return [_proof(each, takes.get(each.number), times.get(each.number, [])) for each in chunks]
+
+
+def _chosen(store: TakeStore, job: Job, queued: QueuedChunk) -> StoredTake | None:
+    """Until a run takes up a correction, a chunk still names the take of its earlier words."""
+    take = store.get(queued.choice.take)
+    return take if take and take.path and take.content == whole_part(job, queued).content else None
+
+
+def _proof(queued: QueuedChunk, take: StoredTake | None, sentences: list[Sentence]) -> ChunkProof:
     chunk, choice = queued.chunk, queued.choice
     head = queued.number, chunk.text, chunk.break_after, chunk.voice
-    take = store.get(choice.take)
-    # Until a run takes up a correction, the chunk still names the take of its earlier words.
-    if take and take.path and take.content == whole_part(job, queued).content:
-        sentences = _sentence_times(passage_of(store, job, queued), job.metadata.language)
+    if take:
         return ChunkProof(*head, choice.state, choice.fault, take.seconds, take.path, [*sentences])
     if choice.state is State.FAILED:
         return ChunkProof(*head, State.FAILED, NO_AUDIO.fault, chunk.seconds, None, [])
@@ -85,7 +99,7 @@ def chunk_detail(workspace: Workspace, job: Job, queued: QueuedChunk) -> ChunkDe
         takes.append(TakeProof(number, take.seconds, fault, store.path(take.key)))
     language = job.metadata.language
     words = [] if heard is None else word_runs(chunk.text, chunk.spoken, heard, language)
-    proof = vars(chunk_proof(store, job, queued))
+    proof = vars(chunk_proofs(store, job, [queued])[0])
     return ChunkDetail(**proof, heard=heard, words=words, takes=takes, take=chosen)
 
 
