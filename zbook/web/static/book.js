@@ -7,14 +7,15 @@ import { chapterName } from "./format.js";
 import { createJobStatus, isActive } from "./job.js";
 import { bindKeys } from "./keys.js";
 import { createNotice } from "./notice.js";
+import { plannedJob } from "./planned-job.js";
 import { createPlayer } from "./player.js";
 import { poll } from "./poll.js";
 import { createReview } from "./review.js";
 import { createText } from "./text.js";
-import { createTimeline } from "./timeline.js";
+import { createTimeline, shareBefore } from "./timeline.js";
 
 export async function bookView({ root, id, rest, signal }) {
-  let job = await get(url`/api/jobs/${id}`);
+  let job = await plannedJob(root, id, signal);
   if (signal.aborted) return undefined;
   let chapter = null;
   let chapterStamp;
@@ -33,6 +34,7 @@ export async function bookView({ root, id, rest, signal }) {
   const player = createPlayer({ signal, onMove: follow, onEnd: runOn });
   const review = createReview(job, { onChange: reload, onClose: closeReview });
   const chapterTitle = h("h2", { class: "running-head", tabindex: -1, dir: "auto" });
+  chapterTitle.lang = job.language;
   const turns = h("nav", { class: "turns", "aria-label": "Nearby chapters" });
   const flagCount = h("span", { class: "quiet flag-count" });
 
@@ -92,7 +94,11 @@ export async function bookView({ root, id, rest, signal }) {
     const isFromLink = document.activeElement.matches(".turns a, .chapters a");
     setTitle(`${chapterName(chapter)} · ${job.title}`);
     chapterTitle.textContent = chapterName(chapter);
-    turns.replaceChildren(turn(neighbour(-1), "← Previous chapter"), turn(neighbour(1), "Next chapter →"));
+    chapterTitle.classList.toggle("unseen", chapter.chunks[0].break_after === "heading");
+    turns.replaceChildren(
+      turn(neighbour(-1), "← Previous chapter"),
+      turn(neighbour(1), "Next chapter →"),
+    );
     chapters.mark(chapter.number);
     timeline.mark(chapter.number, 0);
     scrollTo(0, 0);
@@ -123,7 +129,7 @@ export async function bookView({ root, id, rest, signal }) {
 
   function follow(chunk, sentence) {
     text.follow(chunk, sentence);
-    timeline.mark(chapter.number, (chunk - chapter.chunks[0].chunk) / chapter.chunks.length);
+    timeline.mark(chapter.number, shareBefore(chapter.chunks, chunk, sentence));
   }
 
   /** Turns the page when the audio ends, unless that would close a review under the user. */
@@ -164,7 +170,7 @@ export async function bookView({ root, id, rest, signal }) {
     button([label, h("kbd", {}, key)], act, { "aria-label": name, "aria-keyshortcuts": key });
 
   root.classList.add("book");
-  root.append(
+  root.replaceChildren(
     h("header", { class: "book-head" }, [
       h("div", {}, [
         h("h1", { tabindex: -1, dir: "auto" }, job.title),

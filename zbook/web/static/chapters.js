@@ -1,14 +1,12 @@
 // The list of a book's chapters, with their progress and flags.
 
-import { h, setText } from "./dom.js";
+import { h, isWide, setText } from "./dom.js";
 import { chapterName, duration } from "./format.js";
-
-const hasRoom = () => matchMedia("(min-width: 60rem)").matches;
 
 export function createChapterList({ chapters, language }, link) {
   const rows = new Map(chapters.map((chapter) => [chapter.number, createRow(chapter)]));
   const list = h("ol", {}, [...rows.values()].map(({ anchor }) => h("li", {}, anchor)));
-  const details = h("details", { open: hasRoom(), ontoggle: reveal }, [
+  const details = h("details", { open: isWide(), ontoggle: reveal }, [
     h("summary", {}, "Chapters"),
     list,
   ]);
@@ -54,9 +52,10 @@ export function createChapterList({ chapters, language }, link) {
   /** Scrolls the list alone: scrollIntoView would move the page too. */
   function reveal() {
     if (!current) return;
-    const top = current.offsetTop - list.scrollTop;
-    if (top < 0 || top + current.offsetHeight > list.clientHeight) {
-      list.scrollTop = current.offsetTop - list.clientHeight / 2;
+    const { offsetTop, offsetHeight } = current.parentElement;
+    const top = offsetTop - list.scrollTop;
+    if (top < 0 || top + offsetHeight > list.clientHeight) {
+      list.scrollTop = offsetTop - list.clientHeight / 2;
     }
   }
 
@@ -64,7 +63,7 @@ export function createChapterList({ chapters, language }, link) {
     if (current) Object.assign(current, { ariaCurrent: null, tabIndex: -1 });
     current = rows.get(number)?.anchor;
     if (current) Object.assign(current, { ariaCurrent: "page", tabIndex: 0 });
-    if (hasRoom()) reveal();
+    if (isWide()) reveal();
     else details.open = false;
   }
 

@@ -56,6 +56,9 @@ export function whenChanged(draw) {
   };
 }
 
+/** Whether chapters and the review stand beside the text, as book.css lays them out. */
+export const isWide = () => matchMedia("(min-width: 60rem)").matches;
+
 export function announce(message) {
   document.getElementById("announcer").textContent = message;
 }

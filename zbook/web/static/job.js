@@ -12,6 +12,7 @@ function describe(job) {
   if (job.state === "done") return "Finished";
   if (job.state === "queued") return "Waiting to start";
   if (job.state === "unfinished") return `Stopped at ${percent}`;
+  if (!job.chunks) return "Reading the book";
   return job.done < job.chunks ? `Speaking, ${percent}` : "Finishing";
 }
 

@@ -30,7 +30,7 @@ export function bindKeys(signal, shortcuts) {
   document.addEventListener("keydown", onKey, { signal });
 
   const row = ({ shown, label }) => h("li", {}, h("span", {}, label), h("kbd", {}, shown));
-  return h("details", { class: "keys" }, [
+  return h("details", { class: "keys", open: true }, [
     h("summary", {}, "Keys"),
     h("ul", {}, shortcuts.map(row)),
     h("label", { class: "check" }, enabled, "Use these keys"),

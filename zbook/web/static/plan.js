@@ -39,7 +39,7 @@ export async function planView({ root, id, query, signal }) {
   const showVoices = whenChanged((language) => {
     const fill = (name, none) =>
       fillVoices(controls[name], voices, { language, none, chosen: query.get(name) });
-    fill("voice", "The built-in voice for the language");
+    fill("voice", "The built-in voice");
     fill("dialogue_voice", "The same voice");
   });
   const showContents = whenChanged(({ plan }) =>

@@ -111,11 +111,11 @@ export function createReview(job, { onChange, onClose }) {
 
 function comparison(words, inBook) {
   if (!words) return [h("p", { class: "quiet" }, "The words of this take were not checked.")];
-  const differing = (tag, label, run) =>
-    run ? [h(tag, {}, h("span", { class: "unseen", lang: "en" }, `${label}: `), run), " "] : [];
+  const aloud = (label) => h("span", { class: "unseen", lang: "en" }, `${label}: `);
+  const differing = (tag, label, run) => (run ? [h(tag, {}, aloud(label), run.trim()), " "] : []);
   const runs = words.flatMap(({ written, heard }) =>
     written === heard
-      ? [written, " "]
+      ? written
       : [...differing("del", "written", written), ...differing("ins", "heard", heard)],
   );
   return [
@@ -138,12 +138,12 @@ function takeRow({ take, seconds, fault, audio }, shown, accept) {
       h("b", {}, `Take ${take} `),
       h("span", { class: "quiet" }, [duration(seconds), fault].filter(Boolean).join(" · ")),
     ]),
-    h("audio", { controls: true, preload: "metadata", src: audio, "aria-label": `Take ${take}` }),
     // Not `disabled`, which would drop the focus of whoever has just chosen this take.
     button(label, () => isSettled || accept(take), {
       id: `take-${take}`,
       "aria-label": `${label} take ${take}`,
       "aria-disabled": isSettled && "true",
     }),
+    h("audio", { controls: true, preload: "metadata", src: audio, "aria-label": `Take ${take}` }),
   ]);
 }

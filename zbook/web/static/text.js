@@ -1,6 +1,6 @@
 // A chapter's text. Paragraphs hold parts of chunks, and parts hold sentences.
 
-import { button, h, keepingFocus } from "./dom.js";
+import { button, h, isWide, keepingFocus } from "./dom.js";
 
 const PARAGRAPH_BREAK = "\n\n";
 const STATES = { pending: "not yet spoken", flagged: "flagged", failed: "failed" };
@@ -78,7 +78,10 @@ export function createText(language, { onPlay, onReview }) {
     outline(false);
     selected = chunk;
     outline(true);
-    views.get(chunk)?.parts[0].scrollIntoView({ block: "start" });
+    const first = views.get(chunk)?.parts[0];
+    const { top } = first?.getBoundingClientRect() ?? {};
+    const isWellPlaced = isWide() && top > 0 && top < innerHeight / 2;
+    if (!isWellPlaced) first?.scrollIntoView({ block: "start" });
   }
 
   const focus = (chunk) => views.get(chunk)?.mark.focus({ preventScroll: true });

@@ -5,6 +5,15 @@ import { chapterName } from "./format.js";
 
 const MOST_DIVIDED = 80;
 
+const lengthOf = (parts) => parts.reduce((sum, { seconds }) => sum + seconds, 0);
+
+/** How far through a chapter's chunks a sentence starts, from 0 to 1. */
+export function shareBefore(chunks, number, sentence) {
+  const index = chunks.findIndex(({ chunk }) => chunk === number);
+  const within = chunks[index].sentences[sentence]?.seconds ?? 0;
+  return (lengthOf(chunks.slice(0, index)) + within) / (lengthOf(chunks) || 1);
+}
+
 export function createTimeline(link) {
   const strip = h("div", { class: "strip", "aria-hidden": "true" });
   const marks = h("div");
@@ -16,13 +25,13 @@ export function createTimeline(link) {
 
   const showChapters = whenChanged((chapters) => {
     let start = 0;
-    total = chapters.reduce((sum, { seconds }) => sum + seconds, 0) || 1;
+    total = lengthOf(chapters) || 1;
     strip.classList.toggle("divided", chapters.length <= MOST_DIVIDED);
     while (strip.children.length > chapters.length) strip.lastChild.remove();
     chapters.forEach((chapter, index) => {
       const part = strip.children[index] ?? strip.appendChild(h("a", { tabindex: -1 }));
       Object.assign(part, { href: link(chapter.number), title: chapterName(chapter) });
-      part.style.width = percent(chapter.seconds);
+      part.style.flexGrow = chapter.seconds;
       part.style.setProperty("--done", `${(100 * chapter.done) / chapter.chunks}%`);
       spans.set(chapter.number, { start, seconds: chapter.seconds });
       start += chapter.seconds;
