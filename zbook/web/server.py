@@ -22,6 +22,8 @@ def serve(host: str, port: int, options: EngineOptions) -> None:
     if given and not re.fullmatch(r"[\w.~-]{16,200}", given, re.ASCII):
         raise UsageError("ZBOOK_TOKEN must be 16 to 200 letters, digits or any of . _ ~ -")
     with _listen(host, port) as listener:
+        # Connections inherit it. Without it each answer waits 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address, port = listener.getsockname()[:2]
         is_private = is_loopback(address)
         token = given or (None if is_private else secrets.token_urlsafe(24))
