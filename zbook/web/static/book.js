@@ -101,6 +101,7 @@ export async function bookView({ root, id, rest, signal }) {
     );
     chapters.mark(chapter.number);
     timeline.mark(chapter.number, 0);
+    text.follow(null);
     scrollTo(0, 0);
     if (isFromLink) chapterTitle.focus({ preventScroll: true });
   }

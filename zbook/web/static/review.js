@@ -6,6 +6,9 @@ import { duration } from "./format.js";
 import { isActive } from "./job.js";
 import { createNotice } from "./notice.js";
 
+// A run ends where the next word starts, so it holds that word's opening quotation mark.
+const TAIL = /\s+\p{P}*$/u;
+
 export function createReview(job, { onChange, onClose }) {
   const inBook = { lang: job.language, dir: "auto" };
   const heading = h("h2", { id: "review-heading", tabindex: -1 });
@@ -93,7 +96,12 @@ export function createReview(job, { onChange, onClose }) {
   }
 
   const element = h("section", { class: "review", "aria-labelledby": heading.id, hidden: true }, [
-    h("header", {}, heading, verdict, button("Close", onClose, { "aria-keyshortcuts": "Escape" })),
+    h("header", {}, [
+      heading,
+      verdict,
+      button("Close", onClose, { "aria-keyshortcuts": "Escape" }),
+      notice.element,
+    ]),
     heard,
     takes,
     form(retake, field("Text to speak", text), submit("Retake", "primary")),
@@ -104,7 +112,6 @@ export function createReview(job, { onChange, onClose }) {
         submit("Apply to the whole book"),
       ]),
     ]),
-    notice.element,
   ]);
   return { element, open, refresh, update };
 }
@@ -112,12 +119,13 @@ export function createReview(job, { onChange, onClose }) {
 function comparison(words, inBook) {
   if (!words) return [h("p", { class: "quiet" }, "The words of this take were not checked.")];
   const aloud = (label) => h("span", { class: "unseen", lang: "en" }, `${label}: `);
-  const differing = (tag, label, run) => (run ? [h(tag, {}, aloud(label), run.trim()), " "] : []);
-  const runs = words.flatMap(({ written, heard }) =>
-    written === heard
-      ? written
-      : [...differing("del", "written", written), ...differing("ins", "heard", heard)],
-  );
+  const marked = (tag, label, run) => run && h(tag, {}, aloud(label), run.replace(TAIL, ""));
+  const runs = words.flatMap(({ written, heard }) => {
+    if (written === heard) return written;
+    const [tail] = (written || heard).match(TAIL) ?? [" "];
+    const between = written && heard && " ";
+    return [marked("del", "written", written), between, marked("ins", "heard", heard), tail];
+  });
   return [
     h("p", { class: "legend", "aria-hidden": "true" }, [
       h("del", {}, "written, not heard"),
