@@ -121,3 +121,13 @@ def test_a_cover_is_a_new_small_picture_or_none(http, book, tmp_path):
         workspace.connection.execute("UPDATE jobs SET cover = ?", [b"<svg><script/></svg>"])
     assert http.get(f"{url}/cover").status_code == 404
     assert not http.get(url).json()["has_cover"]
+
+
+def test_a_long_chapter_comes_in_parts(http, book, monkeypatch):
+    monkeypatch.setattr("zbook.api.proofing._CHUNKS_A_PART", 1)
+    url = f"/api/jobs/{render(book)[0].job}/chapters/2"
+    for query, part, chunk in ("", 1, 3), ("?part=2", 2, 4), ("?chunk=4", 2, 4):
+        shown = http.get(url + query).json()
+        assert (shown["part"], shown["parts"]) == (part, 2)
+        assert [each["chunk"] for each in shown["chunks"]] == [chunk]
+    assert http.get(f"{url}?part=3").status_code == 404

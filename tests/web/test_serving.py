@@ -1,4 +1,5 @@
 import io
+import socket
 import time
 
 import mutagen
@@ -123,9 +124,19 @@ def test_a_stop_a_correction_and_a_killed_server_lose_nothing(served, zbook_home
     assert first.http.post(f"{route}/chunks/2/retake", json={"text": "It sank."}).is_success
     first.process.kill()
 
-    http = served().http
+    second = served()
+    http = second.http
     (file,) = wait_for(http, lambda now: now["state"] == "done")["files"]
     assert http.get(f"{route}/chunks/2").json()["text"] == "It sank."
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
     assert len(mutagen.File(io.BytesIO(http.get(file["url"]).content))["chapter011"]) == 1
     assert not list(zbook_home.glob("waiting/*"))
+
+    with socket.create_connection(("127.0.0.1", http.base_url.port)) as slow:
+        slow.sendall(
+            b"POST /api/uploads?name=a HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n"
+        )
+        http.get("/health")
+        second.process.terminate()
+        second.process.wait(30)
+    assert "Traceback" not in second.log.read_text()

@@ -5,6 +5,8 @@ A job is named by its whole id, never by a path or a prefix, so the name may com
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 
 from zbook.errors import ZbookError
@@ -27,12 +29,19 @@ from zbook.jobs.workspace import Workspace, open_workspace
 from zbook.pipeline.export.tags import prepare_cover
 
 _THUMBNAIL_SIDE = 480
+_CHUNKS_A_PART = 200
 # SQLite refuses to compare with a number that has more than 64 bits.
 _NUMBERS = range(2**31)
 
 
 class NotFound(ZbookError, LookupError):
     """There is no such job, or no such part of it."""
+
+
+@dataclass(frozen=True)
+class ChapterPart(ChapterProof):
+    part: int
+    parts: int
 
 
 def summaries(job_id: str | None = None) -> list[Summary]:
@@ -55,11 +64,21 @@ def contents(job_id: str) -> Contents:
 def proof_chapter(job_id: str, number: int) -> ChapterProof:
     """A chapter's chunks, each with its audio and the times of its sentences."""
     with _opened(job_id) as (workspace, job):
-        chunks = workspace.queue.chapter_chunks(job, number) if number in _NUMBERS else []
-        if not chunks:
-            raise NotFound(f"Job {job_id} has no chapter {number}.")
-        title = title_of(chapter_titles(workspace.connection, job_id), number)
+        title, chunks = _chapter(workspace, job, number)
         return ChapterProof(number, title, chunk_proofs(workspace.store, job, chunks))
+
+
+def proof_part(job_id: str, number: int, part: int = 1, chunk: int | None = None) -> ChapterPart:
+    """One of a chapter's equal parts, or the one with this chunk. A chapter may be a whole book."""
+    with _opened(job_id) as (workspace, job):
+        title, chunks = _chapter(workspace, job, number)
+        size = ceil(len(chunks) / ceil(len(chunks) / _CHUNKS_A_PART))
+        parts = [chunks[start : start + size] for start in range(0, len(chunks), size)]
+        part = next((n // size + 1 for n, each in enumerate(chunks) if each.number == chunk), part)
+        if not 1 <= part <= len(parts):
+            raise NotFound(f"Chapter {number} has no part {part}.")
+        proofs = chunk_proofs(workspace.store, job, parts[part - 1])
+        return ChapterPart(number, title, proofs, part, len(parts))
 
 
 def proof_chunk(job_id: str, number: int) -> ChunkDetail:
@@ -104,6 +123,12 @@ def _opened(job_id: str) -> Iterator[tuple[Workspace, Job]]:
         if (job := workspace.queue.load(job_id)) is None:
             raise _no_job(job_id)
         yield workspace, job
+
+
+def _chapter(workspace: Workspace, job: Job, number: int) -> tuple[str, list[QueuedChunk]]:
+    if number in _NUMBERS and (chunks := workspace.queue.chapter_chunks(job, number)):
+        return title_of(chapter_titles(workspace.connection, job.id), number), chunks
+    raise NotFound(f"Job {job.id} has no chapter {number}.")
 
 
 def _chunk(workspace: Workspace, job: Job, number: int) -> QueuedChunk:

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from threading import Lock
 
+from zbook.api.finding import default_voice
 from zbook.api.machine import status
 from zbook.api.voices import listed_voice
+from zbook.engines.options import EngineOptions
 from zbook.errors import ZbookError
 from zbook.jobs.status import job_id_for
 from zbook.pipeline.export.target import safe_name
@@ -70,6 +72,11 @@ class Upload:
                 yield self.book
         except ZbookError as error:
             raise ZbookError(str(error).replace(f"{self.book.parent}/", "")) from error
+
+    def require_default_voice(self, language: str | None, options: EngineOptions) -> None:
+        """A render would find this out too, but it may first wait all night for its turn."""
+        with self.reading():
+            default_voice(read_book(self.book, language).metadata.language, options)
 
     def _check(self) -> None:
         """A script names voices, and must not reach this machine's files through them."""

@@ -34,8 +34,13 @@ KnownJob = Annotated[str, Depends(_known_job)]
 
 
 @router.post("/resume", status_code=202)
-def resume(request: Request, known: KnownJob) -> None:
-    request.app.state.runner.start(known, "resume", job=known)
+def resume(request: Request, job: str) -> None:
+    request.app.state.runner.resume(job)
+
+
+@router.post("/dismiss", status_code=204)
+def dismiss(request: Request, job: str) -> None:
+    request.app.state.runner.dismiss(job)
 
 
 @router.post("/stop", status_code=202)

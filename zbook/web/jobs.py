@@ -1,32 +1,24 @@
 """The routes that read jobs."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 
 from zbook.api import proofing
 from zbook.jobs.overview import Summary
 from zbook.jobs.proofs import ChunkProof
+from zbook.web.errors import reworded
 
 Json = dict[str, Any]
 
-
-def _not_found_is_404() -> Iterator[None]:
-    try:
-        yield
-    except proofing.NotFound as error:
-        raise HTTPException(404, str(error)) from None
-
-
-router = APIRouter(prefix="/api/jobs", dependencies=[Depends(_not_found_is_404)])
+router = APIRouter(prefix="/api/jobs")
 
 
 @router.get("")
 def list_jobs(request: Request) -> Response:
-    return JSONResponse(request.app.state.runner.view([*map(_job, proofing.summaries())]))
+    return JSONResponse(_shelf(request, [*map(_job, proofing.summaries())]))
 
 
 @router.get("/{job}")
@@ -51,8 +43,8 @@ def show_cover(job: str) -> Response:
 
 
 @router.get("/{job}/chapters/{number}")
-def show_chapter(job: str, number: int) -> Response:
-    chapter = proofing.proof_chapter(job, number)
+def show_chapter(job: str, number: int, part: int = 1, chunk: int | None = None) -> Response:
+    chapter = proofing.proof_part(job, number, part, chunk)
     return JSONResponse(vars(chapter) | {"chunks": [_chunk(job, each) for each in chapter.chunks]})
 
 
@@ -78,8 +70,13 @@ def download(job: str, index: int) -> Response:
     )
 
 
+def _shelf(request: Request, jobs: list[Json]) -> list[Json]:
+    viewed = request.app.state.runner.view(jobs)
+    return [job | {"error": job["error"] and reworded(job["error"])} for job in viewed]
+
+
 def _viewed(request: Request, job: str, jobs: list[Json]) -> Json:
-    return next((each for each in request.app.state.runner.view(jobs) if each["job"] == job), {})
+    return next((each for each in _shelf(request, jobs) if each["job"] == job), {})
 
 
 def _job(summary: Summary) -> Json:

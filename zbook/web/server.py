@@ -1,5 +1,6 @@
 """Listening on a port."""
 
+import asyncio
 import logging
 import os
 import re
@@ -41,7 +42,14 @@ def serve(host: str, port: int, options: EngineOptions) -> None:
             ws="none",
             timeout_graceful_shutdown=1,
         )
+        logging.getLogger("uvicorn.error").addFilter(_is_news)
         uvicorn.Server(config).run([listener])
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Ctrl-C cuts open requests short, which uvicorn would report as a crash of each."""
+    is_cut_short = record.exc_info and record.exc_info[0] is asyncio.CancelledError
+    return not is_cut_short and "graceful shutdown" not in str(record.msg)
 
 
 def _listen(host: str, port: int) -> socket.socket:

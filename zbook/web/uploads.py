@@ -67,6 +67,8 @@ def sample(request: Request, upload: str, choices: Choices, folder: Scratch) -> 
 def render(request: Request, upload: str, choices: Choices) -> dict[str, str]:
     found = Upload.find(upload)
     arguments = {"output": str(found.folder), "format": choices.format, **choices.for_planning()}
+    if arguments["voice"] is None:
+        found.require_default_voice(choices.language or None, request.app.state.options)
     runner = request.app.state.runner
     runner.start(found.job, "render", title=found.book.stem, books=str(found.book), **arguments)
     return {"job": found.job}

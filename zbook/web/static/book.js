@@ -1,4 +1,5 @@
-// The book view, at #/book/JOB/CHAPTER/CHUNK. It holds one chapter at a time.
+// The book view, at #/book/JOB/CHAPTER/CHUNK. It holds one chapter at a time, or one part of a
+// very long one, whose CHAPTER is then NUMBER.PART.
 
 import { get, url } from "./api.js";
 import { createChapterList } from "./chapters.js";
@@ -38,8 +39,20 @@ export async function bookView({ root, id, rest, signal }) {
   const turns = h("nav", { class: "turns", "aria-label": "Nearby chapters" });
   const flagCount = h("span", { class: "quiet flag-count" });
 
-  const neighbour = (step) =>
-    job.chapters[job.chapters.findIndex(({ number }) => number === chapter?.number) + step];
+  const hasPart = (step) => chapter.part + step >= 1 && chapter.part + step <= chapter.parts;
+  const partAt = (step) => chapter.number + (chapter.parts > 1 ? `.${chapter.part + step}` : "");
+
+  function neighbour(step) {
+    if (hasPart(step)) return partAt(step);
+    const index = job.chapters.findIndex(({ number }) => number === chapter.number);
+    return job.chapters[index + step]?.number.toString();
+  }
+
+  function holds(place) {
+    if (chapter?.number !== place.chapter) return false;
+    if (!place.chunk) return chapter.part === place.part;
+    return chapter.chunks.some(({ chunk }) => chunk === place.chunk);
+  }
 
   /** Changes whenever the chapter's chunks may have, which spares fetching them at every poll. */
   const stamp = (number) =>
@@ -53,8 +66,8 @@ export async function bookView({ root, id, rest, signal }) {
     job = await get(url`/api/jobs/${id}`);
     if (signal.aborted) return false;
     showJob();
-    if (chapter?.number === wanted.chapter && stamp(chapter.number) !== chapterStamp) {
-      await Promise.all([loadChapter(chapter.number), review.refresh()]);
+    if (holds(wanted) && stamp(chapter.number) !== chapterStamp) {
+      await Promise.all([loadChapter(wanted), review.refresh()]);
     }
     return isActive(job);
   }
@@ -78,11 +91,12 @@ export async function bookView({ root, id, rest, signal }) {
     setText(flagCount, place ? `Flag ${place} of ${total}` : `${total || "None"} flagged`);
   }
 
-  async function loadChapter(number) {
-    const before = stamp(number);
-    const loaded = await get(url`/api/jobs/${id}/chapters/${number}`);
-    if (number !== wanted.chapter || signal.aborted) return;
-    const isAnother = chapter?.number !== number;
+  async function loadChapter(place) {
+    const before = stamp(place.chapter);
+    const which = place.chunk ? url`chunk=${place.chunk}` : url`part=${place.part}`;
+    const loaded = await get(url`/api/jobs/${id}/chapters/${place.chapter}?` + which);
+    if (place !== wanted || signal.aborted) return;
+    const isAnother = chapter?.number !== loaded.number || chapter.part !== loaded.part;
     [chapter, chapterStamp] = [loaded, before];
     text.show(chapter.chunks);
     player.load(chapter.chunks, isAnother);
@@ -90,29 +104,35 @@ export async function bookView({ root, id, rest, signal }) {
   }
 
   function showChapter() {
-    const turn = (to, label) => (to ? h("a", { href: link(to.number) }, label) : h("span"));
+    const turn = (to, label) => (to ? h("a", { href: link(to) }, label) : h("span"));
+    const unit = (step) => (hasPart(step) ? "part" : "chapter");
+    const part = chapter.parts > 1 ? ` · ${chapter.part} of ${chapter.parts}` : "";
     const isFromLink = document.activeElement.matches(".turns a, .chapters a");
     setTitle(`${chapterName(chapter)} · ${job.title}`);
-    chapterTitle.textContent = chapterName(chapter);
-    chapterTitle.classList.toggle("unseen", chapter.chunks[0].break_after === "heading");
+    chapterTitle.textContent = chapterName(chapter) + part;
+    chapterTitle.classList.toggle("unseen", !part && chapter.chunks[0].break_after === "heading");
     turns.replaceChildren(
-      turn(neighbour(-1), "← Previous chapter"),
-      turn(neighbour(1), "Next chapter →"),
+      turn(neighbour(-1), `← Previous ${unit(-1)}`),
+      turn(neighbour(1), `Next ${unit(1)} →`),
     );
     chapters.mark(chapter.number);
-    timeline.mark(chapter.number, 0);
+    markTimeline(0);
     text.follow(null);
     scrollTo(0, 0);
     if (isFromLink) chapterTitle.focus({ preventScroll: true });
   }
 
-  async function move([number, chunk]) {
-    const place = { chapter: Number(number ?? job.chapters[0].number), chunk: Number(chunk) || null };
+  const markTimeline = (share) =>
+    timeline.mark(chapter.number, (chapter.part - 1 + share) / chapter.parts);
+
+  async function move([address = job.chapters[0].number, chunk]) {
+    const [number, part = 1] = String(address).split(".").map(Number);
+    const place = { chapter: number, part, chunk: Number(chunk) || null };
     wanted = place;
     notice.say("");
     showFlagCount();
     try {
-      if (chapter?.number !== place.chapter) await loadChapter(place.chapter);
+      if (!holds(place)) await loadChapter(place);
       if (wanted !== place) return;
       await review.open(place.chunk);
       if (wanted !== place) return;
@@ -130,15 +150,15 @@ export async function bookView({ root, id, rest, signal }) {
 
   function follow(chunk, sentence) {
     text.follow(chunk, sentence);
-    timeline.mark(chapter.number, shareBefore(chapter.chunks, chunk, sentence));
+    markTimeline(shareBefore(chapter.chunks, chunk, sentence));
   }
 
   /** Turns the page when the audio ends, unless that would close a review under the user. */
   async function runOn() {
     const next = neighbour(1);
     if (!next || wanted.chunk) return;
-    await go(next.number);
-    if (chapter.number === next.number) player.play(chapter.chunks[0].chunk, 0);
+    await go(next);
+    if (location.hash === link(next) && holds(wanted)) player.play(chapter.chunks[0].chunk, 0);
   }
 
   function stepFlag(step) {
@@ -154,7 +174,7 @@ export async function bookView({ root, id, rest, signal }) {
   async function closeReview() {
     const { chunk } = wanted;
     if (!chunk) return;
-    await go(wanted.chapter);
+    await go(chapter ? partAt(0) : wanted.chapter);
     text.focus(chunk);
   }
 

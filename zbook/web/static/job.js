@@ -43,6 +43,15 @@ export function createJobStatus(refresh) {
     }),
   );
 
+  const isBare = () => !job.chunks && !isActive(job);
+  const dismiss = button("", () =>
+    notice.run("", async () => {
+      await post(url`/api/jobs/${job.job}/dismiss`);
+      if (isBare()) location.hash = "#/";
+      await refresh();
+    }),
+  );
+
   function update(latest) {
     if (job && job.state !== latest.state) announce(`${latest.title}: ${describe(latest)}`);
     job = latest;
@@ -53,12 +62,14 @@ export function createJobStatus(refresh) {
     setText(toggle, isActive(job) ? "Stop" : "Resume");
     toggle.ariaLabel = `${toggle.textContent} ${job.title}`;
     toggle.hidden = isActive(job) ? !job.can_stop : job.state === "done";
+    setText(dismiss, isBare() ? "Remove" : "Dismiss the message");
+    dismiss.hidden = !job.error && !isBare();
     showFiles(job.files);
   }
 
   const element = h("div", { class: "job-status" }, [
     h("div", { class: "job-progress" }, h("p", { class: "job-state" }, state, " ", flagged), progress),
-    h("div", { class: "row" }, toggle, files),
+    h("div", { class: "row" }, toggle, files, dismiss),
     error,
     notice.element,
   ]);

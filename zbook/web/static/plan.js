@@ -5,7 +5,7 @@ import { button, field, h, setTitle, whenChanged } from "./dom.js";
 import { chapterName, count, duration, languageName } from "./format.js";
 import { createNotice } from "./notice.js";
 import { createPreview } from "./preview.js";
-import { fillVoices } from "./voice-options.js";
+import { base, fillVoices } from "./voice-options.js";
 
 const FORMATS = ["m4b", "mp3", "opus", "flac", "wav"];
 const KINDS = {
@@ -78,8 +78,12 @@ export async function planView({ root, id, query, signal }) {
     heading.textContent = plan.title;
     summary.textContent = facts.filter(Boolean).join(" · ");
     controls.language.placeholder = plan.language;
-    planning.say("");
     showVoices(plan.language);
+    const chosen = [controls.voice.value, controls.dialogue_voice.value];
+    const isForeign = (voice) => voice.language && base(voice.language) !== base(plan.language);
+    const foreign = voices.find((voice) => chosen.includes(voice.name) && isForeign(voice));
+    if (!foreign) planning.say("");
+    else planning.say(`${foreign.name} is not made for ${language}. Hear a sample first.`, "problem");
     showContents({ plan, keep: [...keep] });
   }
 

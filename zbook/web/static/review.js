@@ -64,7 +64,7 @@ export function createReview(job, { onChange, onClose }) {
 
   function update(latest) {
     job = latest;
-    if (!isAwaited || isActive(job)) return;
+    if (!isAwaited || (isActive(job) && !job.error)) return;
     isAwaited = false;
     if (job.error) notice.say(job.error, "problem");
     else notice.say(job.state === "done" ? "Done. The audiobook is up to date." : "Stopped.");

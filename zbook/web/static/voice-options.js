@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { languageName } from "./format.js";
 
-const base = (language) => language.toLowerCase().split(/[-_]/)[0];
+export const base = (language) => language.toLowerCase().split(/[-_]/)[0];
 
 /** Refills `select`, with the voices for `language` first, and chooses `chosen` if it is there. */
 export function fillVoices(select, voices, { language, none, chosen = select.value }) {
