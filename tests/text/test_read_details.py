@@ -102,3 +102,11 @@ def test_a_date_keeps_what_is_sure(stated, date):
 def test_a_description_keeps_stray_brackets_and_never_stops_a_book():
     assert plain_description("If a <b and <sigh> c") == "If a <b and <sigh> c"
     assert plain_description("<p>Deep" + "<b>" * 100_000) is None
+
+
+@pytest.mark.parametrize("key", ["layout: post", "zbook_script: 1"])
+def test_front_matter_may_escape_an_emoji_as_json_does(tmp_path, key):
+    front = f'{key}\ntitle: "Sea \\ud83d\\ude00"\nauthor: ["Ann\\ud800"]'
+    (path := tmp_path / "a.md").write_text(f"---\n{front}\n---\n\nThe tide came in.\n")
+    found = read_book(path, "en").metadata
+    assert (found.title, found.author) == ("Sea \U0001f600", "Ann\ufffd")

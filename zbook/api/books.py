@@ -162,10 +162,12 @@ class _Order:
             if len(drafts) == 1 and self.voice is not None and not self.shelf.is_one_book:
                 self._require_model(drafts[0])
         _refuse_shared_outputs(drafts)
-        cast = self._cast(drafts)
-        for draft, job in self.batch.each("Saving", cast):
-            _save(workspace, job, draft)
-        return [job for _, job in cast]
+        jobs = []
+        for draft, job in self.batch.each("Saving", self._cast(drafts)):
+            with self.batch.trying(draft.source):
+                _save(workspace, job, draft)
+                jobs.append(job)
+        return jobs
 
     @property
     def _sound(self) -> tuple[Gaps, Mastering]:

@@ -47,6 +47,11 @@ def plain_description(stated: str | None) -> str | None:
     return "\n\n".join(filter(None, paragraphs)) or None
 
 
+def whole_characters(text: str) -> str:
+    """YAML keeps apart the two escapes that JSON writes for an emoji, and no file holds a half."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def part_number(stated: str | None) -> str | None:
     """Calibre writes the second book as 2.0."""
     whole = _WHOLE_NUMBER.fullmatch(stated or "")

@@ -20,6 +20,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from zbook.pipeline.read import roles
 from zbook.pipeline.read.blocks import ChapterStart, Skip, Source, Text, tidy
 from zbook.pipeline.read.decode import read_text
+from zbook.pipeline.read.details import whole_characters
 from zbook.pipeline.read.limits import DEEPEST_MARKDOWN, OverLimit
 from zbook.pipeline.read.markup import read_page
 from zbook.pipeline.read.outline import to_blocks
@@ -90,7 +91,7 @@ def _fields(front_matter: str) -> dict[str, str]:
 def _by_name(fields: dict[str, Any]) -> dict[str, str]:
     named = {re.sub("[- ]", "_", key.lower()): value for key, value in fields.items()}
     return {
-        key: value if key in _PROSE and isinstance(value, str) else _plain(value)
+        key: whole_characters(value if key in _PROSE and isinstance(value, str) else _plain(value))
         for key, value in named.items()
     }
 

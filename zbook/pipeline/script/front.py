@@ -13,7 +13,7 @@ import yaml
 
 from zbook.pipeline.book import Metadata
 from zbook.pipeline.read.blocks import tidy
-from zbook.pipeline.read.details import publication_date
+from zbook.pipeline.read.details import publication_date, whole_characters
 from zbook.pipeline.read.language import language_tag
 from zbook.pipeline.script.mistake import Mistake, quoted
 
@@ -110,8 +110,8 @@ def _value(written: str) -> str | None:
     except (yaml.YAMLError, RecursionError, ValueError):
         return None if "\n" in written.strip() else plain
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return ", ".join(value)
-    return value if isinstance(value, str) else None
+        value = ", ".join(value)
+    return whole_characters(value) if isinstance(value, str) else None
 
 
 def _written(value: str) -> str:
