@@ -25,6 +25,13 @@ def test_split_has_a_playlist_and_a_selection_has_its_own(engine, book):
     assert some.files[-1].name == "tale (chapters 2-3).m3u8"
 
 
+def test_a_split_beside_the_whole_book_leaves_it_though_its_title_is_a_number(engine, write_book):
+    (whole,) = render(write_book("1984", "The clocks struck.", "The end."), format="wav")
+    zbook.export(output=".", split=True, format="wav")
+    assert whole.output.name == "1984.wav"
+    assert whole.output.exists()
+
+
 def test_a_book_too_long_for_one_file_becomes_volumes(engine, write_book, monkeypatch, tmp_path):
     monkeypatch.setattr(edition, "longest_seconds", lambda encoding: 30)
     book = write_book("saga", *(f"Then number {n} came home again." for n in range(5)))

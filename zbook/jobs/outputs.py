@@ -40,13 +40,16 @@ class Outputs:
         self._record(self._row(final, scratch))
         self._claim([final])
 
-    def remove_leftovers(self, written: list[Path]) -> None:
-        """Remove our files among these that are no chapter any more, or players would play them."""
+    def remove_leftovers(self, written: list[Path], title: str) -> None:
+        """Remove our files among these that are no chapter any more, or players would play them.
+
+        A file named by the `title` is the whole book, though "1984" starts as a chapter's does.
+        """
         suffixes = {path.suffix for path in written}
         # By inode, because a Mac's disk may keep an earlier spelling of a name.
         current = {path.stat().st_ino for path in written}
         for path in written[0].parent.glob("[0-9][0-9][0-9]*"):
-            is_our_kind = path.suffix in suffixes and path.is_file()
+            is_our_kind = path.suffix in suffixes and path.stem != title and path.is_file()
             is_other_file = is_our_kind and path.stat().st_ino not in current
             if is_other_file and self.holds(path):
                 path.unlink()

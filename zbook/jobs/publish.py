@@ -86,7 +86,7 @@ def publish(
     if not partial:
         cache.drop_stale(job.id, layout.encoding)
         if layout.playlist and settings.whole_book:
-            outputs.remove_leftovers(layout.paths)
+            outputs.remove_leftovers(layout.paths, layout.playlist.stem)
     result = result_of(workspace, job, chunks, spoken, seconds)
     notes = [*result.notes, *notes, *layout.notes]
     return replace(result, output=layout.output, files=layout.paths, notes=notes, acx=_acx(layout))
