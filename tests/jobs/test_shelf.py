@@ -63,6 +63,12 @@ def test_books_go_under_author_and_title_and_share_a_batch(engine):
     assert render(named, output=None) == ["Up.wav", "b.wav"]
 
 
+def test_the_output_folder_may_hold_a_home_named_after_zbook(monkeypatch):
+    monkeypatch.setenv("ZBOOK_HOME", str(Path(".zbook").absolute()))
+    Path(".zbook").mkdir()
+    assert render([put("a.txt"), put("b.txt")], output=None) == ["a.wav", "b.wav"]
+
+
 def test_namesakes_keep_their_places():
     first, second, third = (f"lib/Ann Lee/{n}/{n}.wav" for n in ("Sea", "Sea (2)", "SEA (3)"))
     titled("shelf/b.md", "Sea"), titled("shelf/c.md", "Sea")

@@ -111,7 +111,7 @@ class Wishes:
             )
         any_book = self.change_tags(Metadata(".", None, "en"))
         folder = self.target(any_book, shared=True).path.parent
-        check_writable([folder / ".zbook"])
+        check_writable([folder / ".zbook-trial"])
 
     def sample_target(self, metadata: Metadata, *, shared: bool) -> Target:
         """One file. Where the book would be a folder, the sample goes into that."""
