@@ -14,7 +14,7 @@ from zbook.engines.options import EngineOptions
 from zbook.engines.resident import Resident
 from zbook.engines.specs import SPECS
 from zbook.errors import ZbookError
-from zbook.jobs.attempts import MAX_ATTEMPTS
+from zbook.jobs.attempts import seeds_worth_trying
 from zbook.jobs.takes import content_key, seed_for, take_key
 from zbook.pipeline.book import Chunk
 from zbook.pipeline.listen.listener import Listener, whisper_size
@@ -39,8 +39,7 @@ class Residents:
     ) -> tuple[Take, Verdict]:
         """The first that passes. A stream cannot flag a passage, so it fails if none does."""
         content = content_key(chunk.spoken, voice.name, seed)
-        # Greedy decoding gives the same take whatever the seed.
-        for attempt in range(MAX_ATTEMPTS if self._options.sampling.temperature else 1):
+        for attempt in range(seeds_worth_trying(self._options)):
             attempt_seed = seed_for(take_key(content, attempt))
             request = Request(uuid4().hex, chunk.spoken, voice, attempt_seed, chunk.seconds)
             take, can_skip_words = await self._speak(request)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 
+from zbook.engines.options import EngineOptions
 from zbook.jobs.checks import Checks
 from zbook.jobs.job import Job
 from zbook.jobs.queue import Choice, Queue, QueuedChunk, State
@@ -70,6 +71,11 @@ class Task:
     """Attempts made in this run, by content."""
 
 
+def seeds_worth_trying(options: EngineOptions) -> int:
+    """Greedy decoding gives the same take whatever the seed."""
+    return MAX_ATTEMPTS if options.sampling.temperature else 1
+
+
 def whole_part(job: Job, queued: QueuedChunk) -> Part:
     chunk = queued.chunk
     return Part(job.by_voice[chunk.voice].content_of(chunk.spoken), chunk.spoken, chunk.seconds)
@@ -95,8 +101,7 @@ class Policy:
     def __init__(self, store: TakeStore, job: Job) -> None:
         self._store, self.job = store, job
         self.checks = Checks(store, job)
-        # Greedy decoding gives the same take whatever the seed.
-        self._seeds = MAX_ATTEMPTS if job.settings.options.sampling.temperature else 1
+        self._seeds = seeds_worth_trying(job.settings.options)
 
     def decide(self, task: Task) -> Choice | Needs:
         whole, edit = whole_part(self.job, task.queued), task.queued.edit

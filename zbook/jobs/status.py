@@ -45,11 +45,8 @@ def find_job(connection: sqlite3.Connection, name: str) -> str:
     return matches[0]
 
 
-def latest_job(connection: sqlite3.Connection, *, unfinished: bool = False) -> str | None:
-    row = connection.execute(
-        "SELECT id FROM jobs WHERE NOT (? AND finished) ORDER BY updated DESC LIMIT 1",
-        [unfinished],
-    ).fetchone()
+def latest_job(connection: sqlite3.Connection) -> str | None:
+    row = connection.execute("SELECT id FROM jobs ORDER BY updated DESC LIMIT 1").fetchone()
     return row[0] if row else None
 
 
