@@ -16,6 +16,11 @@ def home() -> Path:
     return Path(os.environ.get("ZBOOK_HOME") or platformdirs.user_data_dir("zbook")).expanduser()
 
 
+def typed_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` for the home folder. Path.expanduser raises on a name such as "~draft.m4b"."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`. It takes that name once it is whole and on disk."""

@@ -53,6 +53,18 @@ def test_an_empty_or_overfull_folder_is_refused(monkeypatch):
         render()
 
 
+def test_an_empty_name_is_not_the_current_folder():
+    put("a.txt")
+    with pytest.raises(zbook.UsageError, match="name is empty"):
+        render("")
+
+
+@pytest.mark.parametrize("voice", ["kokoro:~draft.bin", "voxcpm2:~draft.wav"])
+def test_a_voice_file_whose_name_starts_with_a_tilde_is_looked_for(voice):
+    with pytest.raises(zbook.ZbookError, match="~draft"):
+        render(put("a.txt"), voice=voice)
+
+
 def test_books_go_under_author_and_title_and_share_a_batch(engine):
     titled("shelf/a.md", "../Up", author="../AC/DC")
     put("shelf/b.txt")

@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
+from zbook.storage import typed_path
+
 StrPath = str | os.PathLike[str]
 
 
 def absolute(path: StrPath) -> Path:
-    # Path.expanduser raises on a name such as "~draft.m4b".
-    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
+    return typed_path(path).absolute()

@@ -39,10 +39,12 @@ class Shelf:
 def find_books(given: StrPath | Iterable[StrPath], lexicon: StrPath | None) -> Shelf:
     """A file that is named is always a book. Each comes once, however it is reached."""
     books, has_folder, walk = dict[str, Path](), False, _Walk(lexicon)
-    named = [Path(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+    named = [given] if isinstance(given, str | os.PathLike) else list(given)
     if not named:
         raise UsageError("Name at least one book.")
-    for path in named:
+    if "" in named:  # As from a shell variable that is not set. Path("") is the current folder.
+        raise UsageError("A book's name is empty. Name a file or a folder.")
+    for path in map(Path, named):
         is_shelf = _is_shelf(path)
         has_folder |= is_shelf
         for book in walk.books_in(path) if is_shelf else [path]:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 from zbook.engines.specs.spec import Spec
 from zbook.errors import UsageError, ZbookError
+from zbook.storage import typed_path
 from zbook.voices.pace import pace_language
 from zbook.voices.voice import Voice
 
@@ -61,7 +62,7 @@ def _voice(engine: str, name: str) -> Voice:
             "Choose another voice, or use a Kokoro server with --server."
         )
     if path.suffix.lower() == ".bin":
-        return Voice(engine, path.stem, read_style(path.expanduser()))
+        return Voice(engine, path.stem, read_style(typed_path(path)))
     if name not in _NAMES:
         raise UsageError(
             f"Kokoro has no voice {name!r}. Give a name such as {_NAMES[0]} "

@@ -1,8 +1,7 @@
-from pathlib import Path
-
 from zbook.audio import read_audio, sound_file
 from zbook.engines.specs.spec import Spec
 from zbook.errors import ZbookError
+from zbook.storage import typed_path
 from zbook.voices.voice import Voice
 
 _MODULE, _EXTRA = "zbook.engines.mlx_audio_engine", "mlx-audio"
@@ -31,7 +30,7 @@ def named_voice(engine: str, name: str) -> Voice:
 
 
 def _cloned_voice(engine: str, name: str) -> Voice:
-    path = Path(name).expanduser()
+    path = typed_path(name)
     if not path.is_file():
         raise ZbookError(f"There is no clip {name!r}. Give a recording, as in {engine}:alice.wav.")
     clip = read_audio(path, _CLIP_RATE, _LONGEST_CLIP_SECONDS)
