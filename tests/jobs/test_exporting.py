@@ -48,6 +48,25 @@ def test_a_book_too_long_for_one_file_becomes_volumes(engine, write_book, monkey
     assert "number 4" in volumes[1].with_suffix(".srt").read_text()
 
 
+def test_volumes_and_a_single_file_replace_each_other(engine, book, monkeypatch, tmp_path):
+    def written():
+        return {path for path in (tmp_path / "out").rglob("*") if path.is_file()}
+
+    render(book, output="out/a.m4b", subtitles="vtt")
+    with monkeypatch.context() as patch:
+        patch.setattr(edition, "longest_seconds", lambda encoding: 20)
+        (volumes,) = zbook.export(output="out/a.m4b")
+    assert (written(), len(volumes.files)) == (set(volumes.files), 5)
+    zbook.export(output="out/a.m4b")
+    assert sorted(names(written())) == ["a.m4b", "a.vtt"]
+
+
+def test_a_correction_names_the_chunks_that_share_it(engine, write_book, caplog):
+    render(write_book("a", "Then he left.", "She stayed.", "Then he left."))
+    zbook.retake([2], text="Then he ran.")
+    assert caplog.text.count("corrected too: 6\n") == 1
+
+
 def test_a_chapter_too_long_for_one_file_is_cut_between_chunks(engine, write_book, monkeypatch):
     monkeypatch.setattr(edition, "longest_seconds", lambda encoding: 14)
     text = " ".join(f"Then number {n} came home." for n in range(10))

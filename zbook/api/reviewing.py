@@ -1,5 +1,6 @@
 """Look at flagged chunks, and speak chunks again."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
@@ -15,13 +16,15 @@ from zbook.jobs.progress import OnProgress
 from zbook.jobs.publish import reserve
 from zbook.jobs.queue import Edit, QueuedChunk, State
 from zbook.jobs.reports import audible_takes, report_chunks
-from zbook.jobs.results import ChunkReport, Result
+from zbook.jobs.results import ChunkReport, Result, excerpt
 from zbook.jobs.run import finish_jobs, require_same_model
 from zbook.jobs.workspace import Workspace, open_workspace
 from zbook.pipeline.book import PARAGRAPH_BREAK
 from zbook.pipeline.lexicon import Lexicon, typed_entry
 from zbook.pipeline.respelling import own_readings, with_readings
 from zbook.pipeline.spoken.speller import spoken_form
+
+log = logging.getLogger(__name__)
 
 # Far more than one round of attempts can use, so a retake's seeds are all new.
 _ATTEMPTS_A_ROUND = 100
@@ -70,6 +73,9 @@ def retake(
             edits = [_redone(saved, chunk, open_engine, text) for chunk in named]
         reserve(workspace, saved, force=force)
         workspace.queue.edit(saved, zip(named, edits, strict=True))
+        if text is not None and (twins := workspace.queue.twins(saved, named[0])):
+            shown = excerpt(", ".join(map(str, twins)))
+            log.warning("These chunks had the same words, and are corrected too: %s", shown)
         return finish_jobs(workspace, [saved], open_engine, force=force, progress=progress)
 
 

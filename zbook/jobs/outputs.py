@@ -54,6 +54,13 @@ class Outputs:
             if is_other_file and self.holds(path):
                 path.unlink()
 
+    def remove(self, paths: list[Path]) -> bool:
+        """Those that are ours and unchanged. True if there were any."""
+        ours = [path for path in paths if path.is_file() and self.holds(path)]
+        for path in ours:
+            path.unlink()
+        return bool(ours)
+
     def holds(self, path: Path) -> bool:
         """Whether the file is ours, and unchanged. It is read whole."""
         return self._is_recorded(self._row(path, path))

@@ -28,7 +28,7 @@ from zbook.pipeline.export import (
     lay_out,
     output_paths,
 )
-from zbook.pipeline.export.target import subtitle_path
+from zbook.pipeline.export.target import playlist_path, subtitle_path, volume_folder
 from zbook.pipeline.subtitles import SUBTITLES
 from zbook.storage import home
 
@@ -87,6 +87,7 @@ def publish(
         cache.drop_stale(job.id, layout.encoding)
         if layout.playlist and settings.whole_book:
             outputs.remove_leftovers(layout.paths, layout.playlist.stem)
+        _remove_other_form(layout, outputs)
     result = result_of(workspace, job, chunks, spoken, seconds)
     notes = [*result.notes, *notes, *layout.notes]
     return replace(result, output=layout.output, files=layout.paths, notes=notes, acx=_acx(layout))
@@ -130,9 +131,32 @@ def _keeping_subtitles(workspace: Workspace, job: Job, outputs: Outputs) -> Targ
     """Those that this job wrote there earlier would no longer fit the audio."""
     target = job.settings.target
     first = output_paths(target, "", workspace.queue.chapters(job)[:1])[0]
-    beside = {kind: subtitle_path(first, kind) for kind in SUBTITLES}
-    earlier = (kind for kind, path in beside.items() if path.is_file() and outputs.holds(path))
+    earlier = (
+        kind
+        for kind in SUBTITLES
+        for path in (subtitle_path(first, kind), *_earlier_volumes(target, kind)[:1])
+        if path.is_file() and outputs.holds(path)
+    )
     return replace(target, subtitles=target.subtitles or next(earlier, None))
+
+
+def _remove_other_form(layout: Layout, outputs: Outputs) -> None:
+    """A book that has moved between one file and volumes would be in a library twice."""
+    target = layout.edition.target
+    if target.split:
+        return
+    if layout.playlist:
+        outputs.remove([target.path, *(subtitle_path(target.path, kind) for kind in SUBTITLES)])
+    elif outputs.remove(_earlier_volumes(target, target.format)):
+        beside = [path for kind in SUBTITLES for path in _earlier_volumes(target, kind)]
+        outputs.remove(
+            [*beside, playlist_path(volume_folder(target), layout.files[0].tags.album, [])]
+        )
+
+
+def _earlier_volumes(target: Target, suffix: str) -> list[Path]:
+    pattern = f"[0-9][0-9][0-9] *, part * of *.{suffix}"
+    return [] if target.split else sorted(volume_folder(target).glob(pattern))
 
 
 def _finished_chapters(chunks: list[QueuedChunk]) -> tuple[list[QueuedChunk], list[str]]:

@@ -153,6 +153,15 @@ class Queue:
                 ((*astuple(choice), job.id, content) for content, choice in choices),
             )
 
+    def twins(self, job: Job, queued: QueuedChunk) -> list[int]:
+        """The numbers of the other chunks that share its edit."""
+        rows = self._db.execute(
+            """SELECT position + 1 FROM chunks WHERE job = :job AND position != :place
+               AND spoken = (SELECT spoken FROM chunks WHERE job = :job AND position = :place)""",
+            {"job": job.id, "place": queued.number - 1},
+        )
+        return sorted(number for (number,) in rows)
+
     def edit(self, job: Job, edits: Iterable[tuple[QueuedChunk, Edit]]) -> None:
         with transaction(self._db.conn):
             self._db.conn.executemany(

@@ -13,6 +13,7 @@ from zbook.pipeline.export.tags import Tags, book_tags
 from zbook.pipeline.export.target import (
     numbered_paths,
     playlist_path,
+    safe_name,
     volume_folder,
     with_companions,
 )
@@ -117,7 +118,9 @@ def _volume_files(
 ) -> list[AudioFile]:
     count = len(volumes)
     names = [(n, 0, f"{tags.title}, part {n} of {count}") for n in range(1, count + 1)]
-    paths = numbered_paths(folder, format, names)
+    # A long title is cut short in a file's name, and the part must still show.
+    short = [(n, 0, f"{safe_name(tags.title)[:30]}, part {n} of {count}") for n, _, _ in names]
+    paths = numbered_paths(folder, format, short)
     return [
         AudioFile(path, _listing(replace(tags, title=title, track=f"{n}/{count}"), volume), volume)
         for path, (n, _, title), volume in zip(paths, names, volumes, strict=True)
