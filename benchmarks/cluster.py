@@ -15,7 +15,10 @@ import subprocess
 import sys
 import time
 from collections import deque
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,8 +27,10 @@ import numpy as np
 import zbook
 from zbook import engines
 from zbook.audio import Audio, read_audio
-from zbook.engines.interface import Take
+from zbook.engines.interface import Request, Take
 from zbook.jobs import press
+from zbook.machine import limit_cores
+from zbook.voices.builtin import builtin_voice
 
 STORY = Path(__file__).parent.parent / "examples" / "source" / "story.txt"
 RATE, TAKE_SECONDS = 44100, 40
@@ -107,6 +112,26 @@ def write_book(folder, chapters, paragraphs):
     return folder / "book.txt"
 
 
+def speak_bare(lines):
+    """Times real time in one plain process with one thread, once the voice is loaded."""
+    limit_cores(1)
+    engine, voice = engines.open_engine("piper", zbook.EngineOptions()), builtin_voice("en")
+    for texts in lines[:1], lines * 4:
+        requests = (Request(str(n), text, voice, n, 1) for n, text in enumerate(texts))
+        started, events = time.perf_counter(), engine.speak(partial(next, requests, None))
+        made = sum(event.audio.seconds for event in events if isinstance(event, Take))
+    return made / (time.perf_counter() - started)
+
+
+def machine_scaling(lines):
+    """What a second core adds with no Dask at all."""
+    speeds = []
+    for processes in 1, 2:
+        with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
+            speeds.append(sum(pool.map(speak_bare, [lines] * processes)))
+    return speeds[1] / speeds[0]
+
+
 def scaling(folder):
     lines = [line for line in STORY.read_text().splitlines() if len(line) > 40]
     book = write_book(folder, 16, lambda n: (f"Day {n}. {line}" for line in lines))
@@ -119,7 +144,7 @@ def scaling(folder):
             speed(warm, address, folder / f"warm{workers}")
             speeds.append(speed(book, address, folder / f"home{workers}")[0])
         print(f"{workers} workers: {speeds[-1]:.1f}x real time", flush=True)
-    print(f"ratio {speeds[1] / speeds[0]:.2f}")
+    print(f"ratio {speeds[1] / speeds[0]:.2f}; two plain processes: {machine_scaling(lines):.2f}")
 
 
 def coordinator(folder):
