@@ -3,9 +3,9 @@
     python benchmarks/cluster.py scaling
     python benchmarks/cluster.py coordinator [--export]
 
-`scaling` speaks the same text with one and with two one-thread workers, in the built-in voice.
-`coordinator` has workers that only wait and hand back 40 s of speech at 44.1 kHz. Both time the
-speaking alone, from the first take to the last.
+`scaling` speaks the same text with one and with two one-thread workers, four times each, in the
+built-in voice. `coordinator` has workers that only wait and hand back 40 s of speech at 44.1 kHz.
+Both time the speaking alone, from the first take to the last.
 """
 
 import argparse
@@ -135,16 +135,18 @@ def machine_scaling(lines):
 def scaling(folder):
     lines = [line for line in STORY.read_text().splitlines() if len(line) > 40]
     book = write_book(folder, 16, lambda n: (f"Day {n}. {line}" for line in lines))
-    speeds = []
-    for workers in 1, 2:
+    # So that every worker has loaded the voice when the clock starts.
+    warm = folder / "warm.txt"
+    warm.write_text("\n\n".join(f"Chapter {n}\n\n{lines[n]}" for n in range(1, 8)))
+    speeds = {1: [], 2: []}
+    # In turns, since the speed of a shared machine drifts by more than the effect.
+    for turn, workers in enumerate([1, 2, 2, 1] * 2):
         with cluster(workers) as address:
-            # So that both have loaded the voice when the clock starts.
-            warm = folder / "warm.txt"
-            warm.write_text("\n\n".join(f"Chapter {n}\n\n{lines[n]}" for n in range(1, 8)))
-            speed(warm, address, folder / f"warm{workers}")
-            speeds.append(speed(book, address, folder / f"home{workers}")[0])
-        print(f"{workers} workers: {speeds[-1]:.1f}x real time", flush=True)
-    print(f"ratio {speeds[1] / speeds[0]:.2f}; two plain processes: {machine_scaling(lines):.2f}")
+            speed(warm, address, folder / f"warm{turn}")
+            speeds[workers].append(speed(book, address, folder / f"home{turn}")[0])
+        print(f"{workers} workers: {speeds[workers][-1]:.1f}x real time", flush=True)
+    ratio = sum(speeds[2]) / sum(speeds[1])
+    print(f"ratio {ratio:.2f}; two plain processes: {machine_scaling(lines):.2f}")
 
 
 def coordinator(folder):

@@ -22,6 +22,7 @@ from zbook.machine import limit_cores
 from zbook.pipeline.listen.verdict import Verdict
 from zbook.voices.voice import Voice
 
+_TIMER_MS = 500
 _ears = ThreadPoolExecutor(1, thread_name_prefix="listen")
 
 
@@ -88,6 +89,7 @@ def version() -> str:
 def prepare(order: Order) -> Ready:
     """Load what the order needs, or raise the reason why this worker cannot."""
     limit_cores(get_worker().state.nthreads)
+    _slow_timers()
     engine = resident(order.engine, _own(order.engine, order.options), evict_idle=True)
     own = engine.ask(lambda opened: {voice: opened.identity(voice) for voice in order.identities})
     for voice, identity in order.identities.items():
@@ -114,6 +116,13 @@ def listen(language: str, flac: bytes, spoken: str) -> Verdict:
     audio = Flac.decode(flac).audio
     with _owning_up():
         return _ears.submit(listener_for(language).judge, audio, spoken).result()
+
+
+def _slow_timers() -> None:
+    """Dask's profiler and clock wake 150 times a second, which costs 3% of a core."""
+    for name, timer in get_worker().periodic_callbacks.items():
+        if name in ("profile", "tick"):
+            timer.callback_time = max(timer.callback_time, _TIMER_MS)
 
 
 def _own(engine: str, options: EngineOptions) -> EngineOptions:
