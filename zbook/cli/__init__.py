@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 import signal
 import sys
 import threading
@@ -38,19 +39,20 @@ class _Group(click.Group):
             raise  # Click ends quietly when its reader has gone.
         except KeyboardInterrupt as stop:
             click.echo("Stopped.", err=True)
-            _offer_resume(stop)
+            _offer_resume(ctx, stop)
             ctx.exit(STOPPED_STATUS)
         except (ZbookError, OSError) as error:
             for line in str(error).splitlines():
                 click.echo(f"Error: {line}", err=True)
-            _offer_resume(error)
+            _offer_resume(ctx, error)
             ctx.exit(2 if isinstance(error, UsageError) else 1)
 
 
-def _offer_resume(cause: BaseException) -> None:
+def _offer_resume(ctx: click.Context, cause: BaseException) -> None:
     if isinstance(cause, Interrupted | Unfinished):
         for job in ["--all"] if len(cause.jobs) > 1 else cause.jobs:
-            click.echo(f"Finished chunks are kept. To go on: zbook resume {job}", err=True)
+            command = shlex.join(["zbook", "resume", job, *ctx.meta.get(books.RESUME_OPTIONS, [])])
+            click.echo(f"Finished chunks are kept. To go on: {command}", err=True)
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})

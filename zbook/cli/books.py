@@ -12,9 +12,20 @@ from zbook.jobs.progress import OnProgress
 from zbook.jobs.results import Result, Unfinished
 
 FLAGGED_STATUS = 3
+RESUME_OPTIONS = "zbook.resume_options"
+
+
+def _note_for_resuming(ctx: click.Context, _: click.Parameter, address: str | None) -> str | None:
+    """A job does not store its cluster, so the offer to resume must name it."""
+    ctx.meta[RESUME_OPTIONS] = ["--cluster", address] if address else []
+    return address
+
 
 _cluster_option = click.option(
-    "--cluster", metavar="ADDRESS", help="Speak on the workers of this Dask scheduler."
+    "--cluster",
+    metavar="ADDRESS",
+    callback=_note_for_resuming,
+    help="Speak on the workers of this Dask scheduler.",
 )
 
 
