@@ -134,13 +134,33 @@ def test_a_sample_runs_on_through_short_chapters(engine, write_book):
         render(book, sample=True, max_seconds=9999)
 
 
-def test_a_dialogue_voice_with_no_line_keeps_its_model_dir(
-    engine, write_book, tiny_model, golden, monkeypatch, caplog
-):
+@pytest.mark.parametrize(("kind", "kbps"), [({"format": "mp3"}, 32), ({"preset": "acx"}, 320)])
+def test_a_sample_has_the_bit_rate_of_the_book(engine, script, kind, kbps):
+    (result,) = render(script, sample=True, bitrate=kbps, **kind)
+    assert mutagen.File(result.output).info.bitrate == pytest.approx(1000 * kbps, rel=0.02)
+
+
+@pytest.fixture
+def opened(engine, monkeypatch):
+    """The options that each engine was opened with."""
     opened = {}
     monkeypatch.setattr(
         zbook.engines, "open_engine", lambda name, options: opened.update({name: options}) or engine
     )
+    return opened
+
+
+def test_a_voice_of_other_chapters_keeps_its_model_dir(opened, script, tiny_model, golden):
+    script.with_name("cy.zonos").write_bytes((golden / "alice.zonos").read_bytes())
+    script.write_text(script.read_text().replace(CY, "cy.zonos"))
+    options = zbook.EngineOptions(model_dir=str(tiny_model))
+    render(script, voice="kokoro:af_heart", chapters="1", options=options)
+    assert opened["kokoro"].model_dir is None
+
+
+def test_a_dialogue_voice_with_no_line_keeps_its_model_dir(
+    opened, write_book, tiny_model, golden, caplog
+):
     render(
         write_book("quiet", "Nobody spoke all day."),
         voice="kokoro:af_heart",

@@ -127,7 +127,7 @@ class _Order:
 
     @cached_property
     def casting(self) -> Casting:
-        return Casting(self.voice, self.options, self.dialogue_voice)
+        return Casting(self.voice, self.options)
 
     def check_options(self) -> None:
         """Refuse once what would fail for every book."""
@@ -217,7 +217,7 @@ class _Order:
     def _require_model(self, draft: Draft) -> None:
         """That of the voices which all books share."""
         names = [] if self.dialogue_voice is None else [str(self.dialogue_voice)]
-        self.casting.cast(draft.plan.metadata.language, names, draft.earlier)
+        self.casting.cast(draft.plan.metadata.language, names, draft.paced.engines, draft.earlier)
 
 
 def _save(workspace: Workspace, job: Job, draft: Draft) -> None:

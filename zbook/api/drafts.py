@@ -38,7 +38,7 @@ class Draft:
     def to_job(self, casting: Casting, seed: int, check: bool, listen: bool | None) -> Job:
         check_listening(check, listen)
         metadata, keys = self.plan.metadata, self.paced.pace_keys
-        cast = casting.cast(metadata.language, filter(None, keys), self.earlier)
+        cast = casting.cast(metadata.language, filter(None, keys), self.paced.engines, self.earlier)
         self._require_speakable(casting, cast)
         roles = {
             name: Role(

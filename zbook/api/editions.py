@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 from zbook.api import StrPath, absolute
 from zbook.engines.options import check_range
 from zbook.errors import UsageError, ZbookError
-from zbook.pipeline.book import Metadata
+from zbook.pipeline.book import LARGEST_COVER_MB, Metadata
 from zbook.pipeline.export import FORMATS, Target, acx, check_writable, choose_target
 from zbook.pipeline.export.encode import check_bitrate
 from zbook.pipeline.export.tags import prepare_cover, storable
@@ -20,7 +20,7 @@ from zbook.pipeline.subtitles import SUBTITLES
 
 _LONGEST_GAP_MS = 60_000
 _LONGEST_TAG = 20_000
-_LARGEST_COVER_BYTES = 50 * 10**6
+_LARGEST_COVER_BYTES = LARGEST_COVER_MB * 10**6
 _TAGS_OF_ONE_BOOK = ("title", "cover", "description", "series_part")
 
 
@@ -117,7 +117,8 @@ class Wishes:
         """One file. Where the book would be a folder, the sample goes into that."""
         named = replace(metadata, title=f"{metadata.title[:50]} (sample)")
         into_folder = shared or self.split or self.preset is not None
-        return Wishes(self.output, self.format).target(named, shared=into_folder)
+        plain = Wishes(self.output, "mp3" if self.preset else self.format, bitrate=self.bitrate)
+        return plain.target(named, shared=into_folder)
 
     def _fit_acx(self) -> None:
         unfit = {
@@ -168,5 +169,7 @@ def _read_cover(path: StrPath) -> bytes:
     except OSError as error:
         raise ZbookError(f"Cannot read the cover {path}: {error.strerror}.") from error
     if len(picture) > _LARGEST_COVER_BYTES or not (cover := prepare_cover(picture)):
-        raise ZbookError(f"The cover {path} must be a JPEG, PNG or WebP picture of up to 50 MB.")
+        raise ZbookError(
+            f"The cover {path} must be a JPEG, PNG or WebP picture of up to {LARGEST_COVER_MB} MB."
+        )
     return cover.jpeg

@@ -28,28 +28,23 @@ class Narrator:
 class Casting:
     """Chooses the voices of each book in one command, and opens each engine once."""
 
-    def __init__(
-        self,
-        voice: StrPath | None,
-        options: EngineOptions | None,
-        dialogue_voice: StrPath | None = None,
-    ) -> None:
+    def __init__(self, voice: StrPath | None, options: EngineOptions | None) -> None:
         self._options = settle_model_dir(options or EngineOptions())
         self._find = cache(lambda name: find_voice(name, self._options, self._enroll))
         self._voice = None if voice is None else self._find(str(voice))
-        self._dialogue = [] if dialogue_voice is None else [self._find(str(dialogue_voice))]
         self.open_engine = cache(engines.open_engine)
         self._settle_tier = cache(_settle_tier)
         self._warn = cache(log.warning)
 
     def cast(
-        self, language: str, names: Iterable[str], earlier: Job | None = None
+        self, language: str, names: Iterable[str], used: list[str], earlier: Job | None
     ) -> dict[str | None, Narrator]:
-        """The narrator, under None, and the other voices. `earlier` is the job being revised."""
+        """The narrator, under None, and the other voices.
+
+        `used` are all the book's engines, and `earlier` is the job being revised.
+        """
         narrator = self.narrator_voice(language)
         voices = {None: narrator} | {name: self._find(name) for name in names}
-        # Options may be meant for the dialogue voice, though these chapters have no line for it.
-        used = [voice.engine for voice in (*voices.values(), *self._dialogue)]
         self._warn_of_idle_options(used)
         return {
             name: self._narrator(replace(voice, language=language), used, earlier)
@@ -75,8 +70,7 @@ class Casting:
             f.name for f in fields(EngineOptions) if getattr(self._options, f.name) != f.default
         )
         if idle := [name.replace("_", " ") for name in given if name not in heeded]:
-            engines_used = " or ".join(dict.fromkeys(used))
-            self._warn(f"These options have no effect on {engines_used}: {', '.join(idle)}.")
+            self._warn(f"These options have no effect on {' or '.join(used)}: {', '.join(idle)}.")
 
     def _enroll(self, clip: Path) -> Voice:
         return enroll_clip(clip, self._options)

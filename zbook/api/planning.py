@@ -66,6 +66,8 @@ class PacedPlan:
     max_seconds: float
     pace_keys: dict[str | None, str]
     """Under which the takes of each voice teach its pace. None is the narrator."""
+    engines: list[str]
+    """Of the whole book's voices, since an option may be for one that these chapters lack."""
 
 
 class Planner:
@@ -110,7 +112,7 @@ class Planner:
                 self._dialogue,
             )
         keys = {name: self.pace_key(language, name) for name in dict.fromkeys(names)}
-        return PacedPlan(planned, rate, self._max_seconds, keys)
+        return PacedPlan(planned, rate, self._max_seconds, keys, self._engines(book))
 
     def rehearse(self, chapters: str | None, language: str | None) -> None:
         """Plan a blank book, to raise now what would fail for any. `language` is that of all."""
@@ -133,6 +135,12 @@ class Planner:
     def pace_key(self, language: str, name: str | None = None) -> str:
         voice = self._voice(name, language)
         return pace_key(voice, language, self._options) if voice else ""
+
+    def _engines(self, book: Book) -> list[str]:
+        scripted = (each.voice for chapter in book.chapters for each in chapter.paragraphs)
+        names = dict.fromkeys([None, self._dialogue, *scripted])
+        voices = (self._voice(name, book.metadata.language) for name in names)
+        return list(dict.fromkeys(voice.engine for voice in voices if voice))
 
     def _voice(self, name: str | None, language: str) -> Voice | None:
         if name is not None:

@@ -65,7 +65,7 @@ def say(
     target = Target(path, clip_format(path), split=False)
     planner = Planner(voice, options, lexicon, chars_per_second, max_seconds)
     paced = planner.plan(as_book(text, language or "en"))
-    with _clip(path, force, exact=raw) as write:
+    with _clip(target, force, exact=raw) as write:
         casting = Casting(voice, options)
         job = scratch_job(paced, target, casting, seed, check, listen)
         if raw:
@@ -80,21 +80,22 @@ def say_plan(
     plan: Plan, job: Job, casting: Casting, force: bool, progress: OnProgress | None
 ) -> Result:
     """Speak one short chapter to the job's target, and keep no job."""
-    with _clip(job.settings.target.path, force) as write:
+    with _clip(job.settings.target, force) as write:
         audio, result = _speak_checked(plan, replace(job, id=_OWNER), casting, progress)
         write(audio)
     return result
 
 
 @contextmanager
-def _clip(path: Path, force: bool, exact: bool = False) -> Iterator[Callable[[Audio], None]]:
+def _clip(target: Target, force: bool, exact: bool = False) -> Iterator[Callable[[Audio], None]]:
     """Reserve the file, and give what writes it."""
+    path = target.path
     with connect() as connection, TemporaryDirectory(prefix="zbook-") as temporary:
         outputs, draft = Outputs(connection, _OWNER, force=force), Path(temporary, path.name)
         outputs.reserve([path])
 
         def write(audio: Audio) -> None:
-            write_audio(draft, audio, exact=exact)
+            write_audio(draft, audio, exact=exact, kbps=target.bitrate)
             with atomic_write(path) as scratch:
                 shutil.copyfile(draft, scratch)
                 outputs.before_publish(path, scratch)

@@ -23,7 +23,7 @@ def clip_format(path: Path) -> str:
     return format
 
 
-def write_audio(path: Path, audio: Audio, exact: bool = False) -> None:
+def write_audio(path: Path, audio: Audio, exact: bool = False, kbps: int | None = None) -> None:
     """The extension picks the format. With `exact`, a wav holds the float32 samples unchanged."""
     format = clip_format(path)
     if format != "wav" and not len(audio.samples):
@@ -31,7 +31,7 @@ def write_audio(path: Path, audio: Audio, exact: bool = False) -> None:
     with writing(path), atomic_write(path) as scratch:
         if format not in _LOSSLESS:
             encoded = io.BytesIO()
-            encoding = choose_encoding(format, audio.rate, audio.seconds)
+            encoding = choose_encoding(format, audio.rate, audio.seconds, kbps)
             encode([resample(audio, encoding.rate).samples], encoding, encoded)
             encoded.seek(0)
             packets = list(read_packets(encoded))

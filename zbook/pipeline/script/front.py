@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from zbook.pipeline.book import Metadata
+from zbook.pipeline.book import LARGEST_COVER_MB, Metadata
 from zbook.pipeline.read.blocks import tidy
 from zbook.pipeline.read.details import publication_date, whole_characters
 from zbook.pipeline.read.language import language_tag
@@ -20,7 +20,6 @@ from zbook.pipeline.script.mistake import Mistake, quoted
 _KEY = "zbook_script"
 _VERSION = "1"
 _FIELDS = [field.name for field in fields(Metadata)]
-_LARGEST_COVER_MB = 50
 _LONGEST_CHARS = 200_000
 # Editors turn three hyphens into a dash.
 _FENCE = r"(?:-{3,}+|[-–]?[–—]-?)[^\S\n]*+"
@@ -150,8 +149,8 @@ def _read_cover(name: str, folder: Path, line: int) -> bytes:
             raise Mistake(
                 line, f"the cover {name!r} is not beside the script. Add it, or delete this line."
             )
-        if path.stat().st_size > _LARGEST_COVER_MB * 10**6:
-            raise Mistake(line, f"the cover is over {_LARGEST_COVER_MB} MB. Use a smaller one.")
+        if path.stat().st_size > LARGEST_COVER_MB * 10**6:
+            raise Mistake(line, f"the cover is over {LARGEST_COVER_MB} MB. Use a smaller one.")
         return path.read_bytes()
     except (OSError, ValueError, RuntimeError):
         raise Mistake(
