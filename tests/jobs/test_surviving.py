@@ -47,7 +47,9 @@ def no_space(*_):
 
 def fill_database(owner, *_):
     owner._connection.execute("PRAGMA max_page_count = 1")
-    owner._connection.execute("INSERT INTO outputs VALUES ('', '', zeroblob(1000000))")
+    owner._connection.execute(
+        "INSERT INTO outputs (owner, digest, path) VALUES ('', '', zeroblob(1000000))"
+    )
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,6 @@ from zbook.api.speech import say_plan
 from zbook.engines.options import EngineOptions
 from zbook.errors import UsageError
 from zbook.jobs.cluster import check_address
-from zbook.jobs.credits import queue_credits
 from zbook.jobs.job import Job
 from zbook.jobs.locks import lock_cleaning
 from zbook.jobs.needs import release_set_aside, set_aside
@@ -197,7 +196,7 @@ class _Order:
             target = library.place(job_id, named, target)
         titles = [(chapter.number, chapter.title) for chapter in paced.plan.chapters]
         paths = output_paths(target, book.metadata.title, titles, chapters is None)
-        Outputs(workspace.connection, job_id, force=self.force).reserve(paths)
+        Outputs(workspace.connection, job_id, target, force=self.force).reserve(paths)
         return Draft(path, paced, target, *self._sound, chapters is None, earlier)
 
     def _cast(self, drafts: list[Draft]) -> list[tuple[Draft, Job]]:
@@ -225,7 +224,6 @@ def _save(workspace: Workspace, job: Job, draft: Draft) -> None:
         if draft.earlier and not draft.whole_book:
             set_aside(workspace.connection, draft.earlier)
         workspace.queue.save(job, draft.plan.chapters)
-        queue_credits(workspace.queue, job)
         if draft.whole_book:
             release_set_aside(workspace.connection, job)
 

@@ -6,11 +6,13 @@ from pathlib import Path
 from zbook.api.narrator import Casting, Narrator
 from zbook.api.planning import PacedPlan
 from zbook.errors import UsageError
+from zbook.jobs.credits import credit_readings
 from zbook.jobs.database import path_text
 from zbook.jobs.job import Job, Role, Settings
 from zbook.jobs.status import job_id_for
 from zbook.pipeline.book import Plan
 from zbook.pipeline.export import Target
+from zbook.pipeline.lexicon import Lexicon
 from zbook.pipeline.master import Mastering
 from zbook.pipeline.stitch import Gaps
 
@@ -60,6 +62,7 @@ class Draft:
             gaps=self.gaps,
             mastering=self.mastering,
             roles={name: role for name, role in roles.items() if name},
+            credit_readings=credit_readings(metadata, self.paced.lexicon or Lexicon()),
         )
         others = {name: each.voice for name, each in cast.items() if name}
         source = path_text(self.source.resolve())

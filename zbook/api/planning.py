@@ -18,7 +18,7 @@ from zbook.jobs.database import connect, database_path
 from zbook.jobs.paces import Paces, default_pace, pace_key
 from zbook.jobs.status import earlier_chunks, job_id_for
 from zbook.pipeline.book import Book, Chapter, Metadata, Plan
-from zbook.pipeline.lexicon import read_lexicon
+from zbook.pipeline.lexicon import Lexicon, read_lexicon
 from zbook.pipeline.plan import plan_book
 from zbook.pipeline.read import read_book
 from zbook.voices.voice import Voice
@@ -68,6 +68,7 @@ class PacedPlan:
     """Under which the takes of each voice teach its pace. None is the narrator."""
     engines: list[str]
     """Of the whole book's voices, since an option may be for one that these chapters lack."""
+    lexicon: Lexicon | None
 
 
 class Planner:
@@ -112,7 +113,7 @@ class Planner:
                 self._dialogue,
             )
         keys = {name: self.pace_key(language, name) for name in dict.fromkeys(names)}
-        return PacedPlan(planned, rate, self._max_seconds, keys, self._engines(book))
+        return PacedPlan(planned, rate, self._max_seconds, keys, self._engines(book), self._lexicon)
 
     def rehearse(self, chapters: str | None, language: str | None) -> None:
         """Plan a blank book, to raise now what would fail for any. `language` is that of all."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from zbook.errors import ZbookError
 from zbook.jobs.database import connect, database_path
 from zbook.jobs.job import Job
-from zbook.jobs.outputs import Outputs
+from zbook.jobs.outputs import is_as_written
 from zbook.jobs.overview import (
     Contents,
     Summary,
@@ -112,7 +112,7 @@ def written_file(job_id: str, index: int) -> Path:
         raise NotFound(f"Job {job_id} has no file {index}.")
     path = files[index].path
     with connect() as connection:
-        if not Outputs(connection, job_id, force=False).holds(path):
+        if not is_as_written(connection, job_id, path):
             raise NotFound(f"{path.name} has been changed or replaced since this job wrote it.")
     return path
 

@@ -12,7 +12,6 @@ from zbook.api.narrator import model_dir_owner
 from zbook.engines.options import EngineOptions
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.cluster import check_address
-from zbook.jobs.credits import queue_credits
 from zbook.jobs.crew import OpenEngine
 from zbook.jobs.job import Job
 from zbook.jobs.progress import OnProgress
@@ -58,7 +57,6 @@ def resume(
                     books.lock(source, job_id)
                     saved = _with_options(load_job(workspace, job_id), batch, model_dir, here)
                     reserve(workspace, saved, force=force)
-                    queue_credits(workspace.queue, saved)
                     if everything and here:
                         _require_models(workspace, saved, here)
                     workspace.queue.update(saved, finished=False)

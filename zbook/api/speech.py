@@ -91,7 +91,8 @@ def _clip(target: Target, force: bool, exact: bool = False) -> Iterator[Callable
     """Reserve the file, and give what writes it."""
     path = target.path
     with connect() as connection, TemporaryDirectory(prefix="zbook-") as temporary:
-        outputs, draft = Outputs(connection, _OWNER, force=force), Path(temporary, path.name)
+        outputs = Outputs(connection, _OWNER, target, force=force)
+        draft = Path(temporary, path.name)
         outputs.reserve([path])
 
         def write(audio: Audio) -> None:

@@ -2,31 +2,33 @@
 
 from zbook.jobs.job import Job
 from zbook.jobs.queue import Queue
-from zbook.pipeline.book import Break, Chunk, Paragraph, PlannedChapter
+from zbook.pipeline.book import Break, Chunk, Metadata, Paragraph, PlannedChapter
 from zbook.pipeline.export import acx
+from zbook.pipeline.export.target import with_credits
+from zbook.pipeline.lexicon import Lexicon
 from zbook.pipeline.spoken.speller import spoken_form
 
-# The number after a selection is another chapter's, which may share the folder.
-_AFTER_ANY_SELECTION = 999
+
+def exported_chapters(queue: Queue, job: Job) -> list[tuple[int, str]]:
+    return with_credits(job.settings.target, queue.chapters(job), job.settings.whole_book)
 
 
-def with_credits(job: Job, chapters: list[tuple[int, str]]) -> list[tuple[int, str]]:
-    """The numbers and titles of what is exported."""
-    if not job.settings.target.preset:
-        return chapters
-    closing = max(chapters[-1][0] + 1, 0 if job.settings.whole_book else _AFTER_ANY_SELECTION)
-    return [(0, "Opening credits"), *chapters, (closing, "Closing credits")]
+def credit_readings(metadata: Metadata, lexicon: Lexicon) -> list[tuple[str, str]]:
+    """The entries that the credits need, since a job does not keep its lexicon."""
+    opening, _ = acx.credits(metadata)
+    return [(opening[at.start : at.end], at.words) for at in lexicon.readings(opening)]
 
 
 def queue_credits(queue: Queue, job: Job) -> None:
     """If the job's preset has any. They are then spoken, checked and retaken like other chunks."""
     if job.settings.target.preset:
-        opening, *_, closing = with_credits(job, queue.chapters(job))
+        opening, *_, closing = exported_chapters(queue, job)
         texts = zip((opening, closing), acx.credits(job.metadata), strict=True)
         queue.append(job, [PlannedChapter(*place, [_chunk(job, text)]) for place, text in texts])
 
 
 def _chunk(job: Job, text: str) -> Chunk:
     text = " ".join(text.split())
-    spoken = spoken_form(Paragraph(text), job.metadata.language).spoken
+    lexicon = Lexicon(job.settings.credit_readings)
+    spoken = spoken_form(Paragraph(text), job.metadata.language, lexicon).spoken
     return Chunk(text, spoken, len(spoken) / job.settings.chars_per_second, Break.CHAPTER)

@@ -44,6 +44,8 @@ class Settings:
     mastering: Mastering
     roles: dict[str, Role] = field(default_factory=dict)
     """By the name that chunks give as their voice."""
+    credit_readings: list[tuple[str, str]] = field(default_factory=list)
+    """The lexicon's entries for the title, the author and the narrator."""
 
     @property
     def edition(self) -> Edition:

@@ -1,4 +1,4 @@
-"""Which files zbook may replace: those that the same owner wrote, and nobody has changed."""
+"""Which files zbook may replace or remove: those that the same owner wrote, and nobody changed."""
 
 import hashlib
 import sqlite3
@@ -7,73 +7,103 @@ from pathlib import Path
 
 from zbook.errors import ZbookError
 from zbook.jobs.database import path_text, transaction
-from zbook.pipeline.export import check_writable
+from zbook.pipeline.export import Target, check_writable
+from zbook.pipeline.export.target import volume_folder
+from zbook.pipeline.subtitles import SUBTITLES
+
+
+def is_as_written(connection: sqlite3.Connection, owner: str, path: Path) -> bool:
+    """Whether the file is the owner's, and unchanged. It is read whole."""
+    return _target_of(connection, owner, path) is not None
 
 
 class Outputs:
-    def __init__(self, connection: sqlite3.Connection, owner: str, *, force: bool) -> None:
-        self._connection = connection
-        self._owner = owner
-        self._force = force
+    """The files of one target. The owner's other targets may share their folder."""
+
+    def __init__(
+        self, connection: sqlite3.Connection, owner: str, target: Target, *, force: bool
+    ) -> None:
+        self._connection, self._owner, self._force = connection, owner, force
+        self._target = _place(target.path / f"*.{target.format}" if target.split else target.path)
+        self._folders = (
+            {target.path} if target.split else {target.path.parent, volume_folder(target)}
+        )
+        self._asked_subtitles = target.subtitles
 
     def reserve(self, paths: list[Path]) -> None:
         """Fail now if these could not be written later."""
         check_writable(paths)
-        self._claim(paths)
+        self._claim(path for path in paths if not self.spares(path))
+
+    def spares(self, path: Path) -> bool:
+        """Subtitles that were edited, or now serve another audio file, stay and stop nothing."""
+        if (kind := path.suffix[1:]) not in SUBTITLES or not path.is_file():
+            return False
+        target = _target_of(self._connection, self._owner, path)
+        if kind != self._asked_subtitles:
+            return target != self._target
+        query = "SELECT 1 FROM outputs WHERE owner = ? AND path = ?"
+        was_ours = self._connection.execute(query, [self._owner, _place(path)]).fetchone()
+        return bool(was_ours) and target is None and not self._force
+
+    def subtitle_kinds(self) -> list[str]:
+        """Those that are asked for, and those that earlier audio has beside it."""
+        wanted = {self._asked_subtitles, *(path.suffix[1:] for path in self._earlier())}
+        return [kind for kind in SUBTITLES if kind in wanted]
+
+    def before_publish(self, final: Path, scratch: Path) -> None:
+        """Recorded before the rename, so that a kill on either side of it leaves a known file."""
+        self._record(final, scratch)
+        self._claim([final])
+
+    def remove_leftovers(self, written: list[Path]) -> None:
+        """The target's earlier files that are not among these, or players would play them too."""
+        # By inode, because a Mac's disk may keep an earlier spelling of a name.
+        current = {path.stat().st_ino for path in written}
+        for path in self._earlier():
+            if path.stat().st_ino not in current and self._holds(path):
+                path.unlink()
 
     def _claim(self, paths: Iterable[Path]) -> None:
         """Refuse files that are someone else's. With force they become ours, for a resume too."""
-        for path in paths:
-            if not path.is_file():
-                continue
-            row = self._row(path, path)
+        for path in filter(Path.is_file, paths):
             if self._force:
-                self._record(row)
-            elif not self._is_recorded(row):
+                self._record(path, path)
+            elif not is_as_written(self._connection, self._owner, path):
                 raise ZbookError(
                     f"{path} exists, and is not a file that this job wrote. "
                     "Choose another output, or replace it with --force."
                 )
 
-    def before_publish(self, final: Path, scratch: Path) -> None:
-        """Recorded before the rename, so that a kill on either side of it leaves a known file."""
-        self._record(self._row(final, scratch))
-        self._claim([final])
+    def _holds(self, path: Path) -> bool:
+        return _target_of(self._connection, self._owner, path) == self._target
 
-    def remove_leftovers(self, written: list[Path], title: str) -> None:
-        """Remove our files among these that are no chapter any more, or players would play them.
+    def _earlier(self) -> list[Path]:
+        query = "SELECT DISTINCT path FROM outputs WHERE owner = ? AND target = ?"
+        rows = self._connection.execute(query, [self._owner, self._target])
+        # A stored folder may be escaped, so only the names serve to find the files.
+        names = {Path(place).name for (place,) in rows}
+        paths = (folder / name for folder in self._folders for name in names)
+        return [path for path in paths if path.is_file()]
 
-        A file named by the `title` is the whole book, though "1984" starts as a chapter's does.
-        """
-        suffixes = {path.suffix for path in written}
-        # By inode, because a Mac's disk may keep an earlier spelling of a name.
-        current = {path.stat().st_ino for path in written}
-        for path in written[0].parent.glob("[0-9][0-9][0-9]*"):
-            is_our_kind = path.suffix in suffixes and path.stem != title and path.is_file()
-            is_other_file = is_our_kind and path.stat().st_ino not in current
-            if is_other_file and self.holds(path):
-                path.unlink()
-
-    def remove(self, paths: list[Path]) -> bool:
-        """Those that are ours and unchanged. True if there were any."""
-        ours = [path for path in paths if path.is_file() and self.holds(path)]
-        for path in ours:
-            path.unlink()
-        return bool(ours)
-
-    def holds(self, path: Path) -> bool:
-        """Whether the file is ours, and unchanged. It is read whole."""
-        return self._is_recorded(self._row(path, path))
-
-    def _row(self, path: Path, content: Path) -> tuple[str, str, str]:
-        with content.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return self._owner, digest, path_text(path.resolve())
-
-    def _record(self, row: tuple[str, str, str]) -> None:
+    def _record(self, path: Path, content: Path) -> None:
+        row = self._owner, _digest(content), _place(path), self._target
         with transaction(self._connection):
-            self._connection.execute("INSERT OR IGNORE INTO outputs VALUES (?, ?, ?)", row)
+            self._connection.execute("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?)", row)
 
-    def _is_recorded(self, row: tuple[str, str, str]) -> bool:
-        query = "SELECT 1 FROM outputs WHERE owner = ? AND digest = ? AND path = ?"
-        return self._connection.execute(query, row).fetchone() is not None
+
+def _target_of(connection: sqlite3.Connection, owner: str, path: Path) -> str | None:
+    """For which the owner wrote the file as it is now."""
+    query = "SELECT target FROM outputs WHERE owner = ? AND path = ? AND digest = ?"
+    row = connection.execute(query, [owner, _place(path), _digest(path)]).fetchone()
+    return row[0] if row else None
+
+
+def _place(path: Path) -> str:
+    """A link in a file's place is replaced, and not followed."""
+    return path_text(path.parent.resolve() / path.name)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from zbook.errors import ZbookError
-from zbook.jobs.credits import with_credits
+from zbook.jobs.credits import exported_chapters
 from zbook.jobs.job import Job
 from zbook.jobs.outputs import Outputs
 from zbook.jobs.progress import OnProgress, RunProgress
 from zbook.jobs.queue import QueuedChunk, State
 from zbook.jobs.reports import passage_of, report_chunks
-from zbook.jobs.results import Result, Spoken
+from zbook.jobs.results import Result, Spoken, excerpt
 from zbook.jobs.timing import align_untimed
 from zbook.jobs.workspace import Workspace
 from zbook.machine import usable_cores
@@ -22,14 +22,12 @@ from zbook.pipeline.export import (
     AudioChapter,
     ChapterCache,
     Layout,
-    Target,
     acx,
     export_book,
     lay_out,
     output_paths,
 )
-from zbook.pipeline.export.target import playlist_path, subtitle_path, volume_folder
-from zbook.pipeline.subtitles import SUBTITLES
+from zbook.pipeline.export.target import subtitle_paths
 from zbook.storage import home
 
 log = logging.getLogger(__name__)
@@ -37,9 +35,9 @@ log = logging.getLogger(__name__)
 
 def reserve(workspace: Workspace, job: Job, *, force: bool) -> None:
     """Fail now if the book could not be written later."""
-    settings, chapters = job.settings, with_credits(job, workspace.queue.chapters(job))
+    settings, chapters = job.settings, workspace.queue.chapters(job)
     paths = output_paths(settings.target, job.metadata.title, chapters, settings.whole_book)
-    Outputs(workspace.connection, job.id, force=force).reserve(paths)
+    Outputs(workspace.connection, job.id, settings.target, force=force).reserve(paths)
 
 
 def cache_folder() -> Path:
@@ -62,11 +60,11 @@ def publish(
     tags: Metadata | None = None,
 ) -> Result:
     """With `partial`, only the chapters that are spoken. Another process may be at the others."""
-    outputs = Outputs(workspace.connection, job.id, force=force)
-    settings = replace(job.settings, target=_keeping_subtitles(workspace, job, outputs))
+    settings = job.settings
+    outputs = Outputs(workspace.connection, job.id, settings.target, force=force)
     chunks = chunks_to_export(workspace, job)
     chunks, notes = _finished_chapters(chunks) if partial else (chunks, [])
-    if settings.target.subtitles:
+    if subtitles := outputs.subtitle_kinds():
         _align(workspace, job, chunks, progress)
     tags = tags or job.metadata
     voices = dict.fromkeys(voiced.voice.name for voiced in job.by_voice.values())
@@ -74,7 +72,7 @@ def publish(
     chapters = audio_chapters(workspace, job, chunks)
     layout = lay_out(settings.edition, tagged, chapters, whole_book=settings.whole_book)
     # Subtitles follow the language of the speech, whatever the tags say.
-    layout = replace(layout, language=job.metadata.language)
+    layout = _with_subtitles(replace(layout, language=job.metadata.language), subtitles, outputs)
     outputs.reserve(layout.paths)
     log.info("Writing %s", layout.output)
 
@@ -85,16 +83,16 @@ def publish(
     seconds = export_book(layout, outputs.before_publish, cache, job.id, progress and report)
     if not partial:
         cache.drop_stale(job.id, layout.encoding)
-        if layout.playlist and settings.whole_book:
-            outputs.remove_leftovers(layout.paths, layout.playlist.stem)
-        _remove_other_form(layout, outputs)
+    # Some chapters share their folder with the rest.
+    if not settings.target.split or (settings.whole_book and not partial):
+        outputs.remove_leftovers(layout.paths)
     result = result_of(workspace, job, chunks, spoken, seconds)
     notes = [*result.notes, *notes, *layout.notes]
     return replace(result, output=layout.output, files=layout.paths, notes=notes, acx=_acx(layout))
 
 
 def chunks_to_export(workspace: Workspace, job: Job) -> list[QueuedChunk]:
-    numbers = dict(with_credits(job, workspace.queue.chapters(job)))
+    numbers = dict(exported_chapters(workspace.queue, job))
     return [queued for queued in workspace.queue.chunks(job) if queued.chapter in numbers]
 
 
@@ -103,7 +101,7 @@ def audio_chapters(workspace: Workspace, job: Job, chunks: list[QueuedChunk]) ->
     passages = defaultdict(list)
     for queued in chunks:
         passages[queued.chapter].append(passage_of(workspace.store, job, queued))
-    titles = dict(with_credits(job, workspace.queue.chapters(job)))
+    titles = dict(exported_chapters(workspace.queue, job))
     return [AudioChapter(number, titles[number], passages[number]) for number in sorted(passages)]
 
 
@@ -127,36 +125,17 @@ def result_of(
     )
 
 
-def _keeping_subtitles(workspace: Workspace, job: Job, outputs: Outputs) -> Target:
-    """Those that this job wrote there earlier would no longer fit the audio."""
-    target = job.settings.target
-    first = output_paths(target, "", workspace.queue.chapters(job)[:1])[0]
-    earlier = (
-        kind
-        for kind in SUBTITLES
-        for path in (subtitle_path(first, kind), *_earlier_volumes(target, kind)[:1])
-        if path.is_file() and outputs.holds(path)
+def _with_subtitles(layout: Layout, kinds: list[str], outputs: Outputs) -> Layout:
+    files, spared = [], list[str]()
+    for file in layout.files:
+        paths = subtitle_paths([file.path], kinds)
+        renewed = [path for path in paths if not outputs.spares(path)]
+        spared += (path.name for path in paths if path not in renewed)
+        files.append(replace(file, subtitles=renewed))
+    note = (
+        f"Changed since, and so kept, though their times may be off: {excerpt(', '.join(spared))}"
     )
-    return replace(target, subtitles=target.subtitles or next(earlier, None))
-
-
-def _remove_other_form(layout: Layout, outputs: Outputs) -> None:
-    """A book that has moved between one file and volumes would be in a library twice."""
-    target = layout.edition.target
-    if target.split:
-        return
-    if layout.playlist:
-        outputs.remove([target.path, *(subtitle_path(target.path, kind) for kind in SUBTITLES)])
-    elif outputs.remove(_earlier_volumes(target, target.format)):
-        beside = [path for kind in SUBTITLES for path in _earlier_volumes(target, kind)]
-        outputs.remove(
-            [*beside, playlist_path(volume_folder(target), layout.files[0].tags.album, [])]
-        )
-
-
-def _earlier_volumes(target: Target, suffix: str) -> list[Path]:
-    pattern = f"[0-9][0-9][0-9] *, part * of *.{suffix}"
-    return [] if target.split else sorted(volume_folder(target).glob(pattern))
+    return replace(layout, files=files, notes=[*layout.notes, note] if spared else layout.notes)
 
 
 def _finished_chapters(chunks: list[QueuedChunk]) -> tuple[list[QueuedChunk], list[str]]:

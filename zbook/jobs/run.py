@@ -10,6 +10,7 @@ from zbook.engines.interface import Engine
 from zbook.errors import ZbookError
 from zbook.jobs.attempts import Policy, Task, missing_tasks, whole_part
 from zbook.jobs.cluster import cluster_crew
+from zbook.jobs.credits import queue_credits
 from zbook.jobs.crew import Crew, LocalCrew, OpenEngine
 from zbook.jobs.database import EXPECTED_FAILURES, explain
 from zbook.jobs.job import Job
@@ -60,6 +61,8 @@ def _speak_and_write(
 ) -> list[str]:
     """Gives what went wrong. Books that were spoken before a failure are still written."""
     try:
+        for job in jobs:
+            queue_credits(workspace.queue, job)  # An export may have put its own in their place.
         wait_for_cleaning()
         with closing(_speak_with(crew, workspace, jobs, progress, press.settled)) as stream:
             for job, spoken in stream:

@@ -1,5 +1,8 @@
 """The tables. To change them, add a migration and raise `database.SCHEMA_VERSION`."""
 
+import re
+from pathlib import PurePath
+
 from sqlite_utils import Database, Migrations
 
 migrations = Migrations("zbook")
@@ -130,3 +133,20 @@ def add_other_voices(db: Database) -> None:
             language TEXT NOT NULL,
             PRIMARY KEY (job, role)
         )""")
+
+
+@migrations()
+def add_targets_of_outputs(db: Database) -> None:
+    """An earlier file is taken for a chapter if its number is 1, or the one before is there too."""
+    db.execute("ALTER TABLE outputs ADD COLUMN target TEXT")
+    db.execute("UPDATE outputs SET target = path")
+    numbered = [
+        (owner, str(path.with_name(f"*{path.suffix}")), int(number[0]), name)
+        for owner, name in db.execute("SELECT DISTINCT owner, path FROM outputs").fetchall()
+        if (number := re.match(r"[0-9]{3,}\b", (path := PurePath(name)).name))
+    ]
+    known = {row[:3] for row in numbered}
+    for owner, target, place, name in numbered:
+        if place == 1 or (owner, target, place - 1) in known:
+            query = "UPDATE outputs SET target = ? WHERE owner = ? AND path = ?"
+            db.execute(query, [target, owner, name])

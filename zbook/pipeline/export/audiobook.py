@@ -8,7 +8,7 @@ from pathlib import Path
 from zbook.pipeline.export.cache import ChapterCache, OnEncoded
 from zbook.pipeline.export.layout import AudioFile, Layout
 from zbook.pipeline.export.mux import mux
-from zbook.pipeline.export.target import subtitle_path, writing
+from zbook.pipeline.export.target import writing
 from zbook.pipeline.subtitles import Cue, chapter_cues, write_subtitles
 from zbook.storage import atomic_write
 
@@ -39,10 +39,9 @@ def export_book(
         with publishing(file.path) as scratch:
             spans = mux(scratch, layout.encoding, file.tags, [next(encoded) for _ in file.chapters])
         lengths.append(spans[-1][1] / 1000)
-        if kind := edition.target.subtitles:
-            path = subtitle_path(file.path, kind)
+        for path in file.subtitles:
             with publishing(path) as scratch, scratch.open("w", encoding="utf-8") as text:
-                write_subtitles(text, kind, _cues(layout, file, spans))
+                write_subtitles(text, path.suffix[1:], _cues(layout, file, spans))
     if layout.playlist:
         with publishing(layout.playlist) as scratch:
             scratch.write_text(_playlist(layout.files, lengths), "utf-8", errors="replace")

@@ -15,7 +15,6 @@ from zbook.pipeline.export.target import (
     playlist_path,
     safe_name,
     volume_folder,
-    with_companions,
 )
 from zbook.pipeline.stitch import Passage
 
@@ -36,6 +35,8 @@ class AudioFile:
     path: Path
     tags: Tags
     chapters: list[AudioChapter]
+    subtitles: Sequence[Path] = ()
+    """The extension of each gives its kind."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ class Layout:
 
     @property
     def paths(self) -> list[Path]:
-        audio = [file.path for file in self.files]
-        return with_companions(self.edition.target, audio, self.playlist)
+        subtitles = (path for file in self.files for path in file.subtitles)
+        return [*(file.path for file in self.files), *subtitles, *filter(None, [self.playlist])]
 
 
 def lay_out(

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,8 @@ _CHOICES = f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}"
 # The end of "Vol. 2" or "draft.10" is part of a name.
 _EXTENSION = re.compile(r"\.([a-z][a-z0-9]{1,3})")
 _MOST_NAME_BYTES = 150
+# The number after a selection is another chapter's, which may share the folder.
+_AFTER_ANY_SELECTION = 999
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,21 @@ def output_paths(
 ) -> list[Path]:
     """As far as they are known before the book's length is."""
     if not target.split:
-        return with_companions(target, [target.path], None)
-    audio = numbered_paths(target.path, target.format, [(n, 0, name) for n, name in chapters])
-    selection = [] if whole_book else [number for number, _ in chapters]
-    return with_companions(target, audio, playlist_path(target.path, title, selection))
+        return [target.path, *subtitle_paths([target.path], [target.subtitles])]
+    names = [(number, 0, name) for number, name in with_credits(target, chapters, whole_book)]
+    audio = numbered_paths(target.path, target.format, names)
+    playlist = playlist_path(target.path, title, [] if whole_book else [n for n, _ in chapters])
+    return [*audio, *subtitle_paths(audio, [target.subtitles]), playlist]
+
+
+def with_credits(
+    target: Target, chapters: list[tuple[int, str]], whole_book: bool
+) -> list[tuple[int, str]]:
+    """The numbers and titles of what is exported."""
+    if not target.preset:
+        return chapters
+    closing = max(chapters[-1][0] + 1, 0 if whole_book else _AFTER_ANY_SELECTION)
+    return [(0, "Opening credits"), *chapters, (closing, "Closing credits")]
 
 
 def numbered_paths(folder: Path, format: str, names: list[tuple[int, int, str]]) -> list[Path]:
@@ -91,13 +104,8 @@ def playlist_path(folder: Path, title: str, selection: list[int]) -> Path:
     return folder / f"{safe_name(title) or 'audiobook'}{which}.m3u8"
 
 
-def subtitle_path(audio: Path, kind: str) -> Path:
-    return audio.with_suffix(f".{kind}")
-
-
-def with_companions(target: Target, audio: list[Path], playlist: Path | None) -> list[Path]:
-    subtitles = [subtitle_path(path, kind) for path in audio if (kind := target.subtitles)]
-    return [*audio, *subtitles, *filter(None, [playlist])]
+def subtitle_paths(audio: list[Path], kinds: Sequence[str | None]) -> list[Path]:
+    return [path.with_suffix(f".{kind}") for path in audio for kind in kinds if kind]
 
 
 def check_writable(paths: list[Path]) -> None:
