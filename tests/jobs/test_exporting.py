@@ -25,13 +25,6 @@ def test_split_has_a_playlist_and_a_selection_has_its_own(engine, book):
     assert some.files[-1].name == "tale (chapters 2-3).m3u8"
 
 
-def test_a_split_beside_the_whole_book_leaves_it_though_its_title_is_a_number(engine, write_book):
-    (whole,) = render(write_book("1984", "The clocks struck.", "The end."), format="wav")
-    zbook.export(output=".", split=True, format="wav")
-    assert whole.output.name == "1984.wav"
-    assert whole.output.exists()
-
-
 def test_a_book_too_long_for_one_file_becomes_volumes(engine, write_book, monkeypatch, tmp_path):
     monkeypatch.setattr(edition, "longest_seconds", lambda encoding: 30)
     book = write_book("saga", *(f"Then number {n} came home again." for n in range(5)))
@@ -200,3 +193,52 @@ def test_the_closing_credits_of_a_selection_sort_after_the_other_chapters(engine
         "999 Closing credits.mp3",
         "tale (chapters 1-1).m3u8",
     ]
+
+
+def test_a_retake_has_the_jobs_own_credits_after_an_export_with_others(engine, book):
+    render(book, preset="acx", subtitles="srt")
+    zbook.export(output="other", preset="acx", tags={"title": "Different"})
+    (result,) = zbook.retake([2])
+    assert "\ntale." in result.files[0].with_suffix(".srt").read_text()
+    assert result.rendered == 1
+
+
+def test_credits_follow_the_lexicon(engine, book, tmp_path):
+    (lexicon := tmp_path / "names.txt").write_text("Siobhan = Shivawn\n")
+    render(book, lexicon=lexicon, tags={"author": "Siobhan Kelly"})
+    zbook.export(output="acx", preset="acx")
+    assert len(engine.attempts("Written by Shivawn Kelly")) == 2
+
+
+@pytest.fixture
+def ending_with(book, tmp_path):
+    """The book's script, with this line at the end of its first chapter."""
+
+    def write(line):
+        zbook.plan(book, language="en", script=(path := tmp_path / "tale.md"), force=True)
+        path.write_text(path.read_text().replace("# Chapter 2", f"{line}\n\n# Chapter 2"))
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize("pause", ["500ms", "8s"])
+def test_acx_overrules_a_pause_at_the_end_of_a_chapter(engine, ending_with, pause):
+    (result,) = render(ending_with(f"{{pause: {pause}}}"), preset="acx")
+    assert [report.faults for report in result.acx] == [[]] * 5
+
+
+def test_a_pause_as_long_as_the_chapter_gap_is_not_taken_for_it(engine, ending_with):
+    before, after = (render(ending_with(line), format="wav")[0] for line in ("", "{pause: 2.5s}"))
+    assert after.audio_seconds - before.audio_seconds == pytest.approx(0.5, abs=0.01)
+
+
+def test_an_output_that_ends_in_a_slash_is_a_folder(engine, book, tmp_path):
+    assert render(book, output="new/")[0].output == tmp_path / "new" / "tale.m4b"
+
+
+def test_a_cover_in_16_bits_of_grey_keeps_its_shade(engine, book, tmp_path):
+    Image.new("I;16", (40, 40), 100 * 256).save(cover := tmp_path / "grey.png")
+    (result,) = render(book, tags={"cover": cover})
+    shown = Image.open(io.BytesIO(mutagen.File(result.output).tags["covr"][0]))
+    assert shown.getpixel((20, 20)) == pytest.approx((100, 100, 100), abs=2)

@@ -89,7 +89,8 @@ class Wishes:
         """An output that several books share is a folder, where each book's title is its name."""
         out = None if self.output is None else absolute(self.output)
         format, split = ("mp3", True) if self.preset else (self.format, self.split)
-        if out is None or not shared:
+        names_folder = shared or (not split and str(self.output).endswith("/"))
+        if out is None or not names_folder:
             target = choose_target(out, format, split, metadata)
         elif out.suffix.lower().removeprefix(".") in FORMATS and not out.is_dir():
             raise UsageError(f"Several books need a folder as their output, not {self.output}.")

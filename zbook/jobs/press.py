@@ -77,6 +77,7 @@ class _Chapters:
         self._wanted_by: defaultdict[str, list[int]] = defaultdict(list)
         self._missing: Counter[int] = Counter()
         self._seconds: defaultdict[int, float] = defaultdict(float)
+        self._rate = 0
         for queued in chunks_to_export(workspace, job):
             chapter = queued.chapter
             self._chunks[chapter].append(queued)
@@ -105,6 +106,7 @@ class _Chapters:
                 for queued in self._chunks[chapter]
             ]
             rate, self._seconds[chapter] = edition.measure(passages)
-            # The book's length is partly a guess. If it picks the wrong rate, export encodes anew.
-            encoding = edition.encoding(rate, self._seconds.values())
+            self._rate = max(self._rate, rate)
+            # The book's length and rate are partly a guess. If it is wrong, export encodes anew.
+            encoding = edition.encoding(self._rate, self._seconds.values())
             self._cache.start(job.id, edition.recipe(passages, encoding))

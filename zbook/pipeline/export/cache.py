@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from io import BufferedIOBase
 from pathlib import Path
 from threading import Event, Lock
@@ -47,7 +47,7 @@ class Recipe:
     def file_name(self) -> str:
         # A lost take is spoken again under its old name, and may not sound the same.
         takes = [
-            (p.take.name, _stamp(p.take), p.spoken, repr(p.marks), p.gap_ms(self.gaps))
+            (repr(replace(p, take=Path(p.take.name), text="")), _stamp(p.take))
             for p in self.passages
         ]
         sound = [astuple(self.gaps), astuple(self.mastering), astuple(self.encoding)]

@@ -61,4 +61,6 @@ class Edition:
         is_coarse = encoding.bit_rate < choose_encoding(encoding.format, encoding.rate, 0).bit_rate
         headroom = _COARSE_HEADROOM_DB if is_coarse else 0
         mastering = replace(self.mastering, loudness=loudness, headroom_db=headroom)
+        if self.target.preset and passages:
+            passages = [*passages[:-1], replace(passages[-1], pause_ms=None)]
         return Recipe(passages, self.gaps, mastering, encoding)

@@ -106,7 +106,10 @@ def prepare_cover(picture: bytes | None, side: int = _COVER_SIDE) -> Cover | Non
     from PIL import Image, ImageOps
 
     try:
-        image = ImageOps.exif_transpose(Image.open(io.BytesIO(picture))).convert("RGBA")
+        image = ImageOps.exif_transpose(Image.open(io.BytesIO(picture)))
+        if image.mode.startswith("I"):  # Pillow would clip 16 bits of grey to white.
+            image = image.convert("I").point(lambda level: level / 256)
+        image = image.convert("RGBA")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         log.warning("The cover is left out: it is damaged, too large or not a bitmap picture.")
         return None
