@@ -158,15 +158,16 @@ def test_retry_after_is_honoured():
     ],
 )
 def test_a_refusal_stops_at_once_with_its_reason(reply, message):
-    with scripted(reply) as server, pytest.raises(ZbookError, match=message):
+    with SpeechServer(lambda _: reply) as server, pytest.raises(ZbookError, match=message):
         takes(server)
-    assert len(server.requests) == 1
+    assert len(server.requests) == 1 + (reply.status in (400, 422))
 
 
 @pytest.mark.parametrize("batch", [1, 3])
-def test_a_chunk_that_always_fails_leaves_the_others_alone(batch):
+@pytest.mark.parametrize("status", [400, 413, 500])
+def test_a_chunk_that_always_fails_leaves_the_others_alone(batch, status):
     def answer(fields):
-        return error(500, "No") if "bad" in fields["input"] else servers.maya2(fields)
+        return error(status, "No") if "bad" in fields["input"] else servers.maya2(fields)
 
     texts = ["bad 1", "good 1", *(f"bad {n}" for n in range(2, 7 if batch == 1 else 3)), "good 2"]
     with SpeechServer(answer) as server:
@@ -182,6 +183,17 @@ def test_a_server_that_fails_everything_ends_the_run_and_costs_no_attempt(fault)
     ):
         for event in events(server):
             assert not isinstance(event, Take)
+
+
+def test_a_server_that_is_slow_to_say_busy_is_given_up_on():
+    chance = random.Random(1)
+
+    def answer(fields):
+        time.sleep(chance.uniform(0.02, 0.04))
+        return error(503 if len(server.requests) < 400 else 404, "Busy")
+
+    with SpeechServer(answer) as server, pytest.raises(ZbookError, match="fails every request"):
+        takes(server, "abcdefgh", batch=8)
 
 
 def test_a_full_server_is_waited_for():
@@ -229,7 +241,7 @@ def test_replies_are_limited_in_time_and_size(monkeypatch):
 def test_the_key_is_sent_and_never_shown(monkeypatch, caplog):
     monkeypatch.setenv("ZBOOK_SERVER_KEY", f"{KEY}\n")
     caplog.set_level(logging.DEBUG)
-    echoes = error(500, f"Bad {KEY}"), error(401, "x" * 295 + KEY)
+    echoes = error(500, f"Bad {KEY} at ?key=sk-very%2Fsecret"), error(401, "x" * 295 + KEY)
     with scripted(*echoes) as server, pytest.raises(ZbookError) as caught:
         takes(server)
     assert server.requests[0][1]["Authorization"] == f"Bearer {KEY}"

@@ -9,11 +9,12 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
+from urllib.parse import quote
 
 import httpx2
 
 from zbook.audio import Audio
-from zbook.engines.server.failures import Busy, Failure, Overrun, Unreachable
+from zbook.engines.server.failures import Busy, Failure, Overrun, Refusal, Unreachable
 from zbook.engines.server.replies import LARGEST_BYTES, UnknownFormat, decode
 from zbook.errors import UsageError, ZbookError
 
@@ -98,16 +99,21 @@ class Client:
                 f"The server at {self._address} redirects to {target}, and zbook follows no "
                 "redirect. Give the final address with --server."
             )
-        advice = _KEY_ADVICE if status in (401, 403) else _ADVICE
-        return ZbookError(f"The server at {self._address} refused a request ({reason}). {advice}")
+        if status in (400, 413, 422):
+            return Refusal(reason)
+        return refused(self._address, reason, _KEY_ADVICE if status in (401, 403) else _ADVICE)
 
     def _safe(self, text: str) -> str:
         """The server's words as one short line, without the key or terminal controls."""
-        if self._key:
-            for spelling in (json.dumps(self._key)[1:-1], self._key):
+        if key := self._key:
+            for spelling in (json.dumps(key)[1:-1], quote(key), quote(key, safe=""), key):
                 text = text.replace(spelling, "[key]")
         shown = "".join(c if c.isprintable() else " " for c in text[:_SHOWN_CHARS])
         return " ".join(shown.split()).rstrip(".") + ("…" if len(text) > _SHOWN_CHARS else "")
+
+
+def refused(address: str, reason: str, advice: str = _ADVICE) -> ZbookError:
+    return ZbookError(f"The server at {address} refused a request ({reason}). {advice}")
 
 
 def _read_key() -> str:

@@ -18,6 +18,12 @@ class Overrun(Failure):
     weight = 6
 
 
+class Refusal(Failure):
+    """Of this text, or of any: only another text can tell."""
+
+    weight = 6
+
+
 class Busy(Failure):
     pass
 

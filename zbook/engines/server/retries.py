@@ -11,7 +11,8 @@ from threading import Event, Lock
 
 from zbook.audio import Audio
 from zbook.engines.interface import Request
-from zbook.engines.server.failures import Busy, Failure, Unreachable
+from zbook.engines.server.client import refused
+from zbook.engines.server.failures import Busy, Failure, Refusal, Unreachable
 from zbook.errors import ZbookError
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,9 @@ class Retrier:
     def __init__(self, post: Callable[[Request], Audio], address: str) -> None:
         self._post, self._address = post, address
         self._lock, self._closed = Lock(), Event()
-        self._in_flight = self._streak = 0
+        self._in_flight: list[float] = []
+        """When each was sent."""
+        self._streak = 0
         self._streak_start = 0.0
         self._shortest_spoken: Request | None = None
         self._reported: set[type[Failure]] = set()
@@ -51,9 +54,11 @@ class Retrier:
         backoff = FIRST_WAIT_SECONDS
         while tries > 0 and not self._closed.is_set():
             try:
-                return self._send(request)
+                return self._send(request, sent := time.monotonic())
             except Failure as failure:
-                self._count(failure)
+                if isinstance(failure, Refusal) and tries == math.inf:
+                    raise refused(self._address, str(failure)) from None
+                self._count(failure, sent)
                 tries -= 0 if isinstance(failure, Busy | Unreachable) else failure.weight
                 if tries <= 0 and not self._closed.is_set():
                     words = textwrap.shorten(request.text, 50, placeholder="…")
@@ -62,27 +67,28 @@ class Retrier:
                 backoff = min(2 * backoff, LONGEST_WAIT_SECONDS)
         return None
 
-    def _send(self, request: Request) -> Audio:
+    def _send(self, request: Request, now: float) -> Audio:
         with self._lock:
-            self._in_flight += 1
+            self._in_flight.append(now)
         try:
             audio = self._post(request)
         finally:
             with self._lock:
-                self._in_flight -= 1
+                self._in_flight.remove(now)
         with self._lock:
             self._streak = 0
             known = self._shortest_spoken or request
             self._shortest_spoken = min(known, request, key=lambda each: len(each.text))
         return audio
 
-    def _count(self, failure: Failure) -> None:
+    def _count(self, failure: Failure, sent: float) -> None:
         """Raises once the server has failed both often and long enough."""
         if failure.retry_after > _LONGEST_RETRY_AFTER_SECONDS:
             raise self._stop(f"asks for a wait of {failure.retry_after / 60:.0f} minutes", failure)
         with self._lock:
-            if self._closed.is_set() or (isinstance(failure, Busy) and self._in_flight):
-                return  # It is busy with our other requests.
+            is_busy_with_ours = any(other < sent for other in self._in_flight)
+            if self._closed.is_set() or (isinstance(failure, Busy) and is_busy_with_ours):
+                return
             if not self._streak:
                 self._streak_start = time.monotonic()
             self._streak += failure.weight
@@ -90,7 +96,7 @@ class Retrier:
             if self._streak >= _HOPELESS_STREAK and waited >= PATIENCE_SECONDS:
                 is_gone = isinstance(failure, Unreachable)
                 raise self._stop("cannot be reached" if is_gone else "fails every request", failure)
-            if type(failure) not in self._reported:
+            if type(failure) not in self._reported and not isinstance(failure, Refusal):
                 self._reported.add(type(failure))
                 log.info("A request to %s failed (%s). Trying again.", self._address, failure)
 
