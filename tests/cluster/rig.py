@@ -15,8 +15,8 @@ TONES = "--voice", "kokoro:af_heart"
 _LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
 
-def until(condition, explain=str):
-    deadline = time.monotonic() + 90
+def until(condition, explain=str, seconds=90):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, explain()
         time.sleep(0.02)
@@ -66,7 +66,7 @@ class Process:
     def ends(self, status=0):
         until(lambda: self.popen.poll() is not None, lambda: self.messages)
         assert self.popen.returncode == status, self.messages
-        noise = r"Traceback|distributed\.(?!comm\.tls)|tornado|asyncio|Warning: [A-Z]\w+:|\.py\b"
+        noise = r"Traceback|distributed\.(?!dask\.org)|tornado|asyncio|Warning: [A-Z]\w+:|\.py\b"
         assert not re.search(noise, self.messages), self.messages
         return json.loads(self._file("out").read_text())[0] if status in (0, 3) else None
 
@@ -90,11 +90,11 @@ class Rig:
         scheduler.says("Scheduler at")
         return scheduler
 
-    def worker(self, name, environment=None, **settings):
+    def worker(self, name, environment=None, options=("--no-nanny",), **settings):
         for kind, value in settings.items():
             (self._folder / f"{name}.{kind}").write_text(str(value))
         own = "--name", name, "--nthreads", 1, "--memory-limit", 0, "--preload", STAND_IN
-        command = "-m", "dask", "worker", self.address, "--no-nanny", *_LOOPBACK, *own
+        command = "-m", "dask", "worker", self.address, *_LOOPBACK, *own, *options
         return self._start(name, *command, environment=environment)
 
     def zbook(self, *arguments, local=False, environment=None):

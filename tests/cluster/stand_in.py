@@ -39,6 +39,8 @@ class Tones(ToneEngine):
             while setting("spoke").count("\n") >= int(setting("quota") or 10**6):
                 note("held", request.text)
                 time.sleep(0.05)
+            if setting("deadly") and setting("deadly") in request.text:
+                os.kill(os.getpid(), signal.SIGKILL)
             if trouble := setting("trouble"):
                 raise ZbookError(trouble)
             note("spoke", request.text)
@@ -47,6 +49,8 @@ class Tones(ToneEngine):
 
 def open_engine(name, options):
     note("opened", name)
+    while name == "kokoro" and setting("loading"):
+        time.sleep(0.05)
     if name == "kokoro":
         return Tones()
     engine = open_real_engine(name, options)

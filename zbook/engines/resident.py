@@ -56,8 +56,15 @@ class Resident:
     def is_idle(self) -> bool:
         return not self._tickets
 
-    def ask(self, question: Callable[[Engine], T]) -> T:
-        """Waits for what is being spoken."""
+    @cached_property
+    def description_and_capacity(self) -> tuple[str, int]:
+        return self._ask(lambda engine: (engine.description, engine.capacity))
+
+    def identity(self, voice: Voice) -> str:
+        return self._identities.get(voice) or self._ask(lambda _: self._identity(voice))
+
+    def _ask(self, question: Callable[[Engine], T]) -> T:
+        """Waits for what is being spoken, so answers are kept."""
         return self._thread.submit(lambda: question(self._engine)).result()
 
     def submit(self, request: Request, identity: str | None = None) -> Ticket:

@@ -7,9 +7,10 @@ import ssl
 import warnings
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future
+from threading import Thread
 from typing import Any
 
-from distributed import Client, Security
+from distributed import Client, Security, rpc
 from distributed.versions import VersionMismatchWarning
 
 from zbook.errors import UsageError, ZbookError
@@ -42,6 +43,28 @@ def security_for(address: str) -> Security | None:
     return security
 
 
+def _require_scheduler(address: str, security: Security | None) -> None:
+    """At a dashboard's port a client would wait for ever, and at a worker's it would crash."""
+
+    async def kind() -> str:
+        settings = (security or Security()).get_connection_args("client")
+        async with rpc(address, connection_args=settings, timeout=_CONNECT_SECONDS) as other:
+            return (await asyncio.wait_for(other.identity(), _CONNECT_SECONDS + 2))["type"]
+
+    answer = Future[str]()
+
+    def ask() -> None:
+        try:
+            answer.set_result(asyncio.run(kind()))
+        except Exception as error:
+            answer.set_exception(error)
+
+    # The caller's thread may have an event loop, and Ctrl-C must not wait for this one.
+    Thread(target=ask, daemon=True).start()
+    if isinstance(answer.exception(), TimeoutError | MemoryError) or answer.result() != "Scheduler":
+        raise OSError("something else is at that port")
+
+
 class Connection:
     def __init__(self, address: str) -> None:
         self.address = address
@@ -49,10 +72,12 @@ class Connection:
         for name in "distributed", "distributed.client", "tornado.application":
             logging.getLogger(name).setLevel(logging.CRITICAL)
         warnings.simplefilter("ignore", VersionMismatchWarning)
+        security = security_for(address)
         try:
+            _require_scheduler(address, security)
             self.client = Client(
                 address,
-                security=security_for(address),
+                security=security,
                 timeout=_CONNECT_SECONDS,
                 set_as_default=False,
                 direct_to_workers=False,

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from threading import Lock
 
 from distributed import get_worker, secede
 
@@ -23,6 +24,7 @@ from zbook.pipeline.listen.verdict import Verdict
 from zbook.voices.voice import Voice
 
 _TIMER_MS = 500
+_preparing = Lock()
 _ears = ThreadPoolExecutor(1, thread_name_prefix="listen")
 
 
@@ -90,14 +92,15 @@ def prepare(order: Order) -> Ready:
     """Load what the order needs, or raise the reason why this worker cannot."""
     limit_cores(get_worker().state.nthreads)
     _slow_timers()
-    engine = resident(order.engine, _own(order.engine, order.options), evict_idle=True)
-    own = engine.ask(lambda opened: {voice: opened.identity(voice) for voice in order.identities})
-    for voice, identity in order.identities.items():
-        if own[voice] != identity:
-            raise ZbookError(f"It has other weights for the voice {voice.name} than the job has.")
     for language in order.languages:
         _ears.submit(listener_for(language).prepare).result()
-    return engine.ask(lambda opened: Ready(opened.description, opened.capacity))
+    # An engine that is still loading looks idle, and another command would evict it.
+    with _preparing:
+        engine = resident(order.engine, _own(order.engine, order.options), evict_idle=True)
+        for voice, identity in order.identities.items():
+            if engine.identity(voice) != identity:
+                raise ZbookError(f"It has other weights for the voice {voice.name} than the job.")
+        return Ready(*engine.description_and_capacity)
 
 
 def speak(name: str, options: EngineOptions, identity: str, request: Request) -> Parcel:

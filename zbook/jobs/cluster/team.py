@@ -57,6 +57,7 @@ class Team:
         self._errands: dict[_Errand, None] = {}
         self._ended: SimpleQueue[tuple[_Errand, Future[Any]]] = SimpleQueue()
         self._next_roll_call = self._next_reminder = 0.0
+        self._losses = 0
         self._vet_scheduler()
 
     @property
@@ -113,6 +114,8 @@ class Team:
             if worker.question:
                 worker.question.cancel()
                 log.warning("The worker %s has left before it was ready.", worker.name)
+                if not self._accepted:
+                    self._count_loss()
             elif worker.ready:
                 log.info("The worker %s has left. Others take over its chunks.", worker.name)
         for address in present.keys() - self._workers.keys():
@@ -163,9 +166,20 @@ class Team:
 
     def _send_stranded(self) -> None:
         accepted = self._accepted
-        for errand in self._errands:
-            if not errand.allowed & accepted:
-                self._send(errand)
+        stranded = [errand for errand in self._errands if not errand.allowed & accepted]
+        if any(errand.sent for errand in stranded):
+            self._count_loss()
+        for errand in stranded:
+            self._send(errand)
+
+    def _count_loss(self) -> None:
+        """A nanny starts a dead worker under a new address, so Dask alone would never give up."""
+        self._losses += 1
+        if self._losses > _MOST_TRIES:
+            raise ZbookError(
+                "Workers keep dying before they finish a chunk. See their logs. If they run out "
+                "of memory, resume with a smaller --batch."
+            )
 
     def _send(self, errand: _Errand) -> None:
         """With nobody to do it, it waits for a worker to be accepted."""
@@ -185,7 +199,7 @@ class Team:
             self._retry(errand, error)
         else:
             del self._errands[errand]
-            errand.sent = None
+            errand.sent, self._losses = None, 0
             errand.result.set_result(sent.result())
 
     def _retry(self, errand: _Errand, error: BaseException) -> None:
