@@ -117,3 +117,12 @@ def test_no_mark_is_spoken_by_its_name(written, plain):
         for text in (written, plain)
     )
     assert first == second
+
+
+@pytest.mark.parametrize(
+    ("text", "is_letter"),
+    [("So vitamin A is good.", True), ("nine A-M SHARP", True), ("He read A Study.", False)],
+)
+def test_the_letter_a_is_told_from_the_article(text, is_letter):
+    ((_, phonemes),) = PiperModel(fetch_voice("en_US-ljspeech-medium")).sentences(text)
+    assert ("eɪ" in "".join(phonemes)) == is_letter

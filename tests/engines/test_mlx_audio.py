@@ -166,6 +166,15 @@ def test_kitten_does_not_stop_inside_a_title_or_a_number(opened, monkeypatch):
     assert [mark.offset for mark in take.marks] == [0, 28]
 
 
+@pytest.mark.parametrize("text", ["So A. Lincoln left.", "So vitamin A is good."])
+def test_kitten_names_the_letter_a(opened, monkeypatch, text):
+    engine, voice = opened("kitten")
+    calls = watch(monkeypatch, engine, "__call__")
+    speak(engine, voice, text)
+    model = engine._speaker.model
+    assert set(model._text_cleaner("eɪ")) <= set(calls[0][0][0].tolist()[0])
+
+
 def test_kitten_and_piper_each_keep_their_own_espeak(opened):
     from piper.phonemize_espeak import EspeakPhonemizer
 

@@ -37,7 +37,11 @@ def test_readings(language, written, spoken):
 @pytest.mark.parametrize(
     ("language", "written", "spoken"),
     [
-        ("en", "At 5 a.m. Then at 6 P.M. again", "At five A M. Then at six P M again"),
+        ("en", "At 5 a.m. Then at 6 P.M. again", "At five A-M. Then at six P-M again"),
+        ("en", "if x < 5 and y > z", "if x less than five and y greater than z"),
+        ("en", "at <$5, or >10%", "at less than five dollars, or greater than ten percent"),
+        ("en", "n <= 2 and m >= 3", "n at most two and m at least three"),
+        ("en", "> 2 said File > Save", "> two said File > Save"),
         ("en", "1 000 000 or 10 000", "one million or ten thousand"),
         ("en", "100 200 300", "one hundred two hundred three hundred"),
         ("en", "John 20:5 on 20/5/99", "John twenty, five on twenty, five, ninety-nine"),

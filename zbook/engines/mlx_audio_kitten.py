@@ -19,15 +19,15 @@ from phonemizer.backend.espeak.wrapper import EspeakWrapper
 from zbook.engines.interface import Request
 from zbook.engines.mlx_audio_model import Report, Speaker, Speech, plain_text, to_samples
 from zbook.engines.options import EngineOptions
-from zbook.engines.phonemes import sentence_ends
+from zbook.engines.phonemes import name_letters, sentence_ends
 from zbook.errors import ZbookError
 from zbook.voices.voice import Voice
 
 REPO = "mlx-community/kitten-tts-mini-0.8"
 # The makers give it 400 characters at most, which make about as many tokens.
 _MOST_TOKENS = 400
-# The phonemizer would stop at the marks in "Mr. Li" and "3.5".
-_ABBREVIATION = re.compile(r"\b([A-Z][a-z]{0,3})\.(?= \w)")
+# The phonemizer would stop in "Mr. Li" and "3.5". An "A" without its stop is the article.
+_ABBREVIATION = re.compile(r"\b(?!A\.)([A-Z][a-z]{0,3})\.(?= \w)")
 _MARKED_NUMBER = re.compile(r"\d+(?:[.,]\d+)+")
 _BREAKS = [re.compile(gap) for gap in (r"[,;:!?…][\"'”’]*\s+|—", r"\s+", ".")]
 
@@ -78,7 +78,7 @@ class Kitten(Speaker):
         yield from self._fitting(offset + cut, text[cut:], voice)
 
     def _inputs(self, text: str, voice: Voice) -> tuple[Any, Any, float]:
-        text = _ABBREVIATION.sub(r"\1", plain_text(text))
+        text = _ABBREVIATION.sub(r"\1", name_letters(plain_text(text)))
         text = _MARKED_NUMBER.sub(lambda number: replace_numbers(number[0]), text)
         text = ensure_punctuation(text.rstrip("\"'”’"))
         return self.model._prepare_inputs(text, voice.name, speed=1.0, clean_text=False)

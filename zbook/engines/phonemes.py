@@ -17,6 +17,7 @@ _HESITATION = re.compile(r"(?<=\w)\s?(?:…|\.{2,}|—+|-{2,}|\s[–-]\s)\s?(?=[
 _NOT_TEXT = re.compile(r"[\x00-\x1f\[\]*†‡]")
 # eSpeak says the name of a mark that no space follows: "Stop exclamation a man".
 _GLUED_TO_A_MARK = re.compile(r"(?<=[.!?:;,])(?:[—–]+|-+)|(?<=[!?:;,])(?:…|\.{2,})")
+_LETTER_A = re.compile(r"(?<=[a-z] )A(?= (?:[a-z]|[A-Z]\b))")
 # Memory grows with the length of what is spoken at once, and the voices learnt on short clips.
 _MOST_PHONEMES = 400
 
@@ -37,7 +38,7 @@ def sentences(text: str, speaker: PiperVoice) -> Iterator[tuple[int, list[str]]]
 def phonemize(sentence: str, speaker: PiperVoice) -> list[str]:
     # Without the last space, eSpeak can carry a final full stop over into its next text.
     text = _GLUED_TO_A_MARK.sub(" ", _NOT_TEXT.sub(" ", sentence))
-    text = _HESITATION.sub(", ", text) + " "
+    text = _HESITATION.sub(", ", name_letters(text)) + " "
     phonemes: list[str] = []
     for part in speaker.phonemize(text):
         # eSpeak ends a sentence at every "Mr.", where the voice should not pause.
@@ -45,6 +46,11 @@ def phonemize(sentence: str, speaker: PiperVoice) -> list[str]:
             phonemes.pop()
         phonemes += [" ", *part]
     return phonemes[1:]
+
+
+def name_letters(text: str) -> str:
+    """eSpeak takes the letter in "vitamin A is" for the article, unless a hyphen follows it."""
+    return _LETTER_A.sub("A-", text)
 
 
 def sentence_ends(paragraph: str) -> Iterator[int]:

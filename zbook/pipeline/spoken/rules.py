@@ -147,7 +147,8 @@ class Rules:
         if style == "text" or not written:
             return written
         if style == "letters":
-            return " ".join(filter(str.isalpha, written.upper()))
+            # Set apart, an "A" would be read as the article.
+            return "-".join(filter(str.isalpha, written.upper()))
         if written.isalpha():
             written = str(roman_value(written))
         if style is None:

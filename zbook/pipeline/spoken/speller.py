@@ -35,7 +35,7 @@ class _Speller:
         self._in_heading = in_heading
         self._expand = rules.expand
         candidates = (
-            r"(?<number>[\d¼-¾⅐-⅞#]|@currency@|[-–−.](?=@currency@?\d))"
+            r"(?<number>[\d¼-¾⅐-⅞#<>]|@currency@|[-–−.](?=@currency@?\d))"
             r"|(?<![\p{Latin}\p{Cyrillic}\p{M}\d]|\p{L}['’.])"
             r"(?:(?<numeral>[IVXLC]{1,9}+(?:@numeral_suffix@)?\b)"
             rf"|(?<abbreviation>(?:{rules.abbreviation_starts()})(?!(?<=\p{{L}})\p{{L}})))"
