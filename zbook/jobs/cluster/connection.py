@@ -15,6 +15,8 @@ from distributed.versions import VersionMismatchWarning
 
 from zbook.errors import UsageError, ZbookError
 
+log = logging.getLogger(__name__)
+
 LOST = (OSError, CancelledError)
 """What Dask raises when its scheduler has gone."""
 
@@ -89,6 +91,10 @@ class Connection:
                 f"Cannot reach a Dask scheduler at {address} ({cause}). Start `dask scheduler` "
                 "there, and check that both sides use TLS with the same certificates, or neither."
             ) from error
+        loop: Any = self.client.loop
+        self._loop = loop.asyncio_loop
+        # Dask leaves an exception behind when a task is withdrawn while its result is fetched.
+        self._loop.set_exception_handler(lambda _, about: log.debug("In Dask: %s", about))
 
     def workers(self) -> dict[str, dict[str, Any]]:
         """By address. Dask decides who is alive."""
@@ -126,8 +132,7 @@ class Connection:
 
         if self.client.status != "running":
             raise self.lost()
-        loop: Any = self.client.loop
-        return asyncio.run_coroutine_threadsafe(finish(), loop.asyncio_loop)
+        return asyncio.run_coroutine_threadsafe(finish(), self._loop)
 
     def lost(self) -> ZbookError:
         return ZbookError(
@@ -139,4 +144,4 @@ class Connection:
         try:
             self.client.close(timeout=2)
         except LOST:
-            logging.getLogger(__name__).debug("The scheduler did not answer the goodbye.")
+            log.debug("The scheduler did not answer the goodbye.")
