@@ -12,6 +12,7 @@ from sqlite_utils import Database
 from zbook.jobs.database import transaction
 from zbook.jobs.job import Job, Settings
 from zbook.pipeline.book import Break, Chunk, Metadata, PlannedChapter
+from zbook.pipeline.respelling import new_readings, with_readings
 from zbook.voices.voice import Voice
 
 _LIBRARY_TAGS = ("narrator", "series", "series_part", "description", "date", "publisher")
@@ -68,6 +69,7 @@ class Queue:
     def save(self, job: Job, chapters: list[PlannedChapter]) -> None:
         """Make the job, or replace its snapshot. Its chunks find their takes again by content."""
         with transaction(self._db.conn):
+            self._carry_corrections(job, chapters)
             for table in "chunks", "chapters", "other_voices":
                 self._db.execute(f"DELETE FROM {table} WHERE job = ?", [job.id])
             self._db.table("jobs").upsert(_job_row(job), pk="id")
@@ -80,6 +82,24 @@ class Queue:
                 for chapter in chapters
             )
             self._insert_chunks(job, chapters, 0)
+
+    def _carry_corrections(self, job: Job, chapters: list[PlannedChapter]) -> None:
+        """To chunks that are written as before, but which a new lexicon or rule says otherwise."""
+        said = {chunk.text: chunk.spoken for chapter in chapters for chunk in chapter.chunks}
+        rows = self._db.execute(
+            """SELECT DISTINCT chunks.text, planned, edits.text, edits.spoken, first_attempt
+               FROM chunks JOIN edits ON edits.job = chunks.job AND planned = chunks.spoken
+               WHERE chunks.job = ? AND edits.spoken IS NOT NULL""",
+            [job.id],
+        )
+        for text, planned, corrected, spoken, first_attempt in rows.fetchall():
+            if said.get(text, planned) != planned:
+                readings = new_readings(text, planned, said[text]).readings(corrected or text)
+                anew = with_readings(corrected or text, spoken, [*readings], job.metadata.language)
+                self._db.execute(
+                    "INSERT OR REPLACE INTO edits VALUES (?, ?, ?, ?, ?, NULL)",
+                    [job.id, said[text], corrected, anew, first_attempt],
+                )
 
     def append(self, job: Job, extras: list[PlannedChapter]) -> None:
         """Replace the chunks that belong to no chapter. They come last, so no number changes."""

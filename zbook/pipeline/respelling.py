@@ -65,6 +65,13 @@ def own_readings(text: str, spoken: str, language: str) -> Lexicon:
     return Lexicon(entries.items())
 
 
+def new_readings(text: str, before: str, after: str) -> Lexicon:
+    """The words of `text` that are said otherwise in `after` than they were in `before`."""
+    changed = set(readings_between(text, after)) - set(readings_between(text, before))
+    entries = ((text[start:end].strip(), words.strip()) for start, end, words, _ in sorted(changed))
+    return Lexicon((written, words) for written, words in entries if written and has_words(words))
+
+
 def _spoken_span(
     text: str, earlier: list[Reading], start: int, end: int, language: str
 ) -> tuple[int, int]:
