@@ -15,8 +15,8 @@ TONES = "--voice", "kokoro:af_heart"
 _LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
 
-def until(condition, explain=str, seconds=90):
-    deadline = time.monotonic() + seconds
+def until(condition, explain=str):
+    deadline = time.monotonic() + 90
     while not condition():
         assert time.monotonic() < deadline, explain()
         time.sleep(0.02)

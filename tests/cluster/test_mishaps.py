@@ -31,11 +31,10 @@ def test_a_second_command_does_not_evict_a_model_that_is_loading(rig, chunked_bo
     first = rig.zbook("render", *chunked_book(2), *TONES)
     until(lambda: ann.diary("opened"), lambda: first.messages)
     second = rig.zbook("render", *chunked_book(1, "Gong"))
-    second.says("Preparing the worker")
-    with pytest.raises(AssertionError):
-        until(lambda: "piper" in ann.diary("opened"), seconds=2)
+    assert second.ends()["rendered"] == 1
     ann.set(loading="")
-    assert (first.ends()["rendered"], second.ends()["rendered"]) == (2, 1)
+    assert first.ends()["rendered"] == 2
+    assert ann.diary("opened") == ["kokoro", "piper"]
 
 
 def test_a_resume_takes_over_the_chunks_that_a_worker_still_holds(rig, chunked_book):

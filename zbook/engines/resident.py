@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
 from threading import Condition, Event
 from typing import TypeVar
 
@@ -43,6 +42,8 @@ class Resident:
         self._name, self._options = name, options
         # MLX ties its streams to a thread, so everything runs on this one.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=name)
+        self._opened: Engine | None = None
+        self._about: tuple[str, int] | None = None
         self._changed = Condition()
         self._tickets: dict[str, Ticket] = {}
         self._waiting: deque[Ticket] = deque()
@@ -56,9 +57,9 @@ class Resident:
     def is_idle(self) -> bool:
         return not self._tickets
 
-    @cached_property
     def description_and_capacity(self) -> tuple[str, int]:
-        return self._ask(lambda engine: (engine.description, engine.capacity))
+        self._about = self._about or self._ask(lambda engine: (engine.description, engine.capacity))
+        return self._about
 
     def identity(self, voice: Voice) -> str:
         return self._identities.get(voice) or self._ask(lambda _: self._identity(voice))
@@ -88,15 +89,17 @@ class Resident:
 
     def unload(self) -> None:
         """Close it once what is being spoken has ended, and let go of the weights."""
-        self._thread.submit(vars(self).pop, "_engine", None)
+        self._thread.submit(setattr, self, "_opened", None)
         self._thread.shutdown()
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
-    @cached_property
+    @property
     def _engine(self) -> Engine:
-        return engines.open_engine(self._name, self._options)
+        # In Python 3.11, a cached_property would make every other resident wait for this load.
+        self._opened = self._opened or engines.open_engine(self._name, self._options)
+        return self._opened
 
     def _speak(self) -> None:
         if not self._waiting:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from threading import Lock
 
 from distributed import get_worker, secede
 
@@ -18,13 +17,12 @@ from zbook.engines.interface import Request
 from zbook.engines.options import EngineOptions
 from zbook.errors import ZbookError
 from zbook.jobs.checks import listener_for
-from zbook.jobs.cluster.resident import resident
+from zbook.jobs.cluster.resident import preparing, resident
 from zbook.machine import limit_cores
 from zbook.pipeline.listen.verdict import Verdict
 from zbook.voices.voice import Voice
 
 _TIMER_MS = 500
-_preparing = Lock()
 _ears = ThreadPoolExecutor(1, thread_name_prefix="listen")
 
 
@@ -94,13 +92,11 @@ def prepare(order: Order) -> Ready:
     _slow_timers()
     for language in order.languages:
         _ears.submit(listener_for(language).prepare).result()
-    # An engine that is still loading looks idle, and another command would evict it.
-    with _preparing:
-        engine = resident(order.engine, _own(order.engine, order.options), evict_idle=True)
+    with preparing(order.engine, _own(order.engine, order.options)) as engine:
         for voice, identity in order.identities.items():
             if engine.identity(voice) != identity:
                 raise ZbookError(f"It has other weights for the voice {voice.name} than the job.")
-        return Ready(*engine.description_and_capacity)
+        return Ready(*engine.description_and_capacity())
 
 
 def speak(name: str, options: EngineOptions, identity: str, request: Request) -> Parcel:

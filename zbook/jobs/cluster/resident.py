@@ -1,20 +1,33 @@
 """The engines that a Dask worker keeps loaded between tasks, and between commands."""
 
-from threading import Lock
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
 
 from zbook.engines.options import EngineOptions
 from zbook.engines.resident import Resident
 
 _residents: dict[tuple[str, EngineOptions], Resident] = {}
-_changing = Lock()
+_being_prepared: list[Resident] = []
+_changing = RLock()
 
 
-def resident(name: str, options: EngineOptions, *, evict_idle: bool = False) -> Resident:
-    """With `evict_idle`, other engines give their memory up first."""
+def resident(name: str, options: EngineOptions) -> Resident:
     with _changing:
-        for kind, other in list(_residents.items()):
-            if evict_idle and kind != (name, options) and other.is_idle:
-                _residents.pop(kind).close()
         if (name, options) not in _residents:
             _residents[name, options] = Resident(name, options)
         return _residents[name, options]
+
+
+@contextmanager
+def preparing(name: str, options: EngineOptions) -> Iterator[Resident]:
+    """Idle engines give their memory up first. One that is still loading only looks idle."""
+    with _changing:
+        _being_prepared.append(own := resident(name, options))
+        for kind, other in list(_residents.items()):
+            if other.is_idle and other not in _being_prepared:
+                _residents.pop(kind).close()
+    try:
+        yield own
+    finally:
+        _being_prepared.remove(own)
