@@ -190,10 +190,15 @@ def test_a_server_that_is_slow_to_say_busy_is_given_up_on():
 
     def answer(fields):
         time.sleep(chance.uniform(0.02, 0.04))
-        return error(503 if len(server.requests) < 400 else 404, "Busy")
+        return error(503 if len(server.requests) < 2000 else 404, "Busy")
 
     with SpeechServer(answer) as server, pytest.raises(ZbookError, match="fails every request"):
         takes(server, "abcdefgh", batch=8)
+
+
+def test_a_large_batch_that_is_turned_away_once_goes_on():
+    with scripted(*[error(429, "Busy", Retry_After="0.5")] * 30) as server:
+        assert len(takes(server, [f"Chunk {n}." for n in range(30)], batch=30)) == 30
 
 
 def test_a_full_server_is_waited_for():

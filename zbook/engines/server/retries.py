@@ -34,7 +34,7 @@ class Retrier:
         self._in_flight: list[float] = []
         """When each was sent."""
         self._streak = 0
-        self._streak_start = 0.0
+        self._streak_start = self._last_busy = 0.0
         self._shortest_spoken: Request | None = None
         self._reported: set[type[Failure]] = set()
 
@@ -86,9 +86,13 @@ class Retrier:
         if failure.retry_after > _LONGEST_RETRY_AFTER_SECONDS:
             raise self._stop(f"asks for a wait of {failure.retry_after / 60:.0f} minutes", failure)
         with self._lock:
-            is_busy_with_ours = any(other < sent for other in self._in_flight)
-            if self._closed.is_set() or (isinstance(failure, Busy) and is_busy_with_ours):
+            if self._closed.is_set():
                 return
+            if isinstance(failure, Busy):
+                # It may be busy with an earlier request of ours, and a whole batch counts once.
+                if sent < self._last_busy or any(other < sent for other in self._in_flight):
+                    return
+                self._last_busy = time.monotonic()
             if not self._streak:
                 self._streak_start = time.monotonic()
             self._streak += failure.weight
