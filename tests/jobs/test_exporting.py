@@ -201,6 +201,8 @@ def test_a_retake_has_the_jobs_own_credits_after_an_export_with_others(engine, b
     (result,) = zbook.retake([2])
     assert "\ntale." in result.files[0].with_suffix(".srt").read_text()
     assert result.rendered == 1
+    zbook.export(output="other", preset="acx", tags={"narrator": "Bob"})
+    assert zbook.pronounce("tale", "tally")[0].rendered == 2
 
 
 def test_credits_follow_the_lexicon(engine, book, tmp_path):

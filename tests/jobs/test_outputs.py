@@ -129,8 +129,10 @@ def test_credits_and_their_playlist_are_tried_before_speaking(engine, book):
 def test_chapters_of_an_earlier_release_are_told_from_whole_books():
     db = Database(sqlite3.connect(":memory:"))
     migrations.apply(db, stop_before="add_targets_of_outputs")
-    chapters = ["/a/001 One.mp3", "/a/002.mp3", "/a/003 Three.mp3"]
-    books = ["/a/1984.mp3", "/a/2027-01-04.mp3", "/a/tale.mp3", "/b/002 Two.mp3"]
+    chapters = ["/a/002.mp3", "/a/003 Three.mp3"]
+    books = ["/a/1984.mp3", "/a/2027-01-04.mp3", "/a/001 Tale.mp3", "/b/001 Tale.mp3"]
+    settings = '{"target": {"path": "/a/001 Tale.mp3"}}'
+    db["jobs"].insert(dict.fromkeys(db["jobs"].columns_dict, "j") | {"settings": settings})
     db["outputs"].insert_all({"owner": "j", "digest": "d", "path": p} for p in chapters + books)
     migrations.apply(db)
     targets = {row["path"]: row["target"] for row in db["outputs"].rows}

@@ -92,7 +92,7 @@ class Wishes:
         names_folder = shared or (not split and str(self.output).endswith("/"))
         if out is None or not names_folder:
             target = choose_target(out, format, split, metadata)
-        elif out.suffix.lower().removeprefix(".") in FORMATS and not out.is_dir():
+        elif shared and out.suffix.lower().removeprefix(".") in FORMATS and not out.is_dir():
             raise UsageError(f"Several books need a folder as their output, not {self.output}.")
         else:
             target = choose_target(None, format, split, metadata)

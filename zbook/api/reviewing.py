@@ -9,6 +9,7 @@ from zbook import engines
 from zbook.api.resuming import load_job, named_or_latest
 from zbook.api.speech import as_book
 from zbook.errors import UsageError
+from zbook.jobs.credits import queue_credits
 from zbook.jobs.crew import OpenEngine
 from zbook.jobs.job import Job
 from zbook.jobs.locks import lock_job
@@ -95,6 +96,7 @@ def pronounce(
     lexicon, open_engine = Lexicon([(written, spoken)]), cache(engines.open_engine)
     with open_workspace() as workspace, lock_job(job_id := named_or_latest(workspace, job)):
         saved, edits = load_job(workspace, job_id), []
+        queue_credits(workspace.queue, saved)  # Its own, in place of an export's.
         for queued in workspace.queue.chunks(saved):
             chunk = queued.chunk
             if readings := list(lexicon.readings(chunk.text)):

@@ -132,9 +132,7 @@ def _with_subtitles(layout: Layout, kinds: list[str], outputs: Outputs) -> Layou
         renewed = [path for path in paths if not outputs.spares(path)]
         spared += (path.name for path in paths if path not in renewed)
         files.append(replace(file, subtitles=renewed))
-    note = (
-        f"Changed since, and so kept, though their times may be off: {excerpt(', '.join(spared))}"
-    )
+    note = f"Edited or timed for other audio, and so not renewed: {excerpt(', '.join(spared))}"
     return replace(layout, files=files, notes=[*layout.notes, note] if spared else layout.notes)
 
 

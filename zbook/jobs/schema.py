@@ -1,5 +1,7 @@
 """The tables. To change them, add a migration and raise `database.SCHEMA_VERSION`."""
 
+import json
+import os
 import re
 from pathlib import PurePath
 
@@ -137,16 +139,21 @@ def add_other_voices(db: Database) -> None:
 
 @migrations()
 def add_targets_of_outputs(db: Database) -> None:
-    """An earlier file is taken for a chapter if its number is 1, or the one before is there too."""
+    """An earlier file is taken for a chapter if one with the number next to its own is there."""
     db.execute("ALTER TABLE outputs ADD COLUMN target TEXT")
     db.execute("UPDATE outputs SET target = path")
+    whole_books = {
+        (job, os.path.realpath(json.loads(settings)["target"]["path"]))
+        for job, settings in db.execute("SELECT id, settings FROM jobs")
+    }
     numbered = [
         (owner, str(path.with_name(f"*{path.suffix}")), int(number[0]), name)
         for owner, name in db.execute("SELECT DISTINCT owner, path FROM outputs").fetchall()
         if (number := re.match(r"[0-9]{3,}\b", (path := PurePath(name)).name))
+        and (owner, name) not in whole_books
     ]
     known = {row[:3] for row in numbered}
     for owner, target, place, name in numbered:
-        if place == 1 or (owner, target, place - 1) in known:
+        if known & {(owner, target, place - 1), (owner, target, place + 1)}:
             query = "UPDATE outputs SET target = ? WHERE owner = ? AND path = ?"
             db.execute(query, [target, owner, name])
