@@ -244,3 +244,10 @@ def test_a_cover_in_16_bits_of_grey_keeps_its_shade(engine, book, tmp_path):
     (result,) = render(book, tags={"cover": cover})
     shown = Image.open(io.BytesIO(mutagen.File(result.output).tags["covr"][0]))
     assert shown.getpixel((20, 20)) == pytest.approx((100, 100, 100), abs=2)
+
+
+def test_a_refused_pronunciation_leaves_the_credits_spoken(engine, book):
+    render(book, preset="acx")
+    with pytest.raises(zbook.UsageError, match="No chunk"):
+        zbook.pronounce("zebra", "zeebra")
+    assert [(job.done, job.chunks) for job in zbook.status()] == [(8, 8)]

@@ -102,13 +102,17 @@ class Queue:
                 )
 
     def append(self, job: Job, extras: list[PlannedChapter]) -> None:
-        """Replace the chunks that belong to no chapter. They come last, so no number changes."""
+        """Replace the chunks that belong to no chapter. They come last, so no number changes.
+
+        If they are the same, they stay as they are, and keep their takes.
+        """
+        outside = "job = :job AND chapter NOT IN (SELECT number FROM chapters WHERE job = :job)"
+        wanted = [(each.number, c.text, c.spoken) for each in extras for c in each.chunks]
+        query = f"SELECT chapter, text, spoken FROM chunks WHERE {outside} ORDER BY position"
+        if self._db.execute(query, {"job": job.id}).fetchall() == wanted:
+            return
         with transaction(self._db.conn):
-            self._db.execute(
-                "DELETE FROM chunks WHERE job = :job "
-                "AND chapter NOT IN (SELECT number FROM chapters WHERE job = :job)",
-                {"job": job.id},
-            )
+            self._db.execute(f"DELETE FROM chunks WHERE {outside}", {"job": job.id})
             count = self._db.table("chunks").count_where("job = ?", [job.id])
             self._insert_chunks(job, extras, count)
 
