@@ -44,7 +44,8 @@ def test_a_job_moves_here_and_back_and_ctrl_c_waits_for_nobody(rig, pair, chunke
     until(lambda: sum(job.done for job in zbook.status()) == 4, lambda: command.messages)
     command.popen.send_signal(signal.SIGINT)
     command.ends(130)
-    assert command.messages.endswith(f"resume {zbook.status()[0].job} --cluster {rig.address}\n")
+    offer = f"zbook resume {zbook.status()[0].job} --cluster {rig.address}\n"
+    assert command.messages.endswith(offer)
     there = [text for worker in pair for text in worker.diary("spoke")]
 
     local = rig.zbook("resume", local=True)

@@ -88,7 +88,7 @@ class Wishes:
     def target(self, metadata: Metadata, *, shared: bool = False) -> Target:
         """An output that several books share is a folder, where each book's title is its name."""
         out = None if self.output is None else absolute(self.output)
-        format, split = ("mp3", True) if self.preset else (self.format, self.split)
+        format, split = self._form
         names_folder = shared or (not split and str(self.output).endswith("/"))
         if out is None or not names_folder:
             target = choose_target(out, format, split, metadata)
@@ -117,9 +117,14 @@ class Wishes:
     def sample_target(self, metadata: Metadata, *, shared: bool) -> Target:
         """One file. Where the book would be a folder, the sample goes into that."""
         named = replace(metadata, title=f"{metadata.title[:50]} (sample)")
-        into_folder = shared or self.split or self.preset is not None
-        plain = Wishes(self.output, "mp3" if self.preset else self.format, bitrate=self.bitrate)
-        return plain.target(named, shared=into_folder)
+        format, split = self._form
+        plain = Wishes(self.output, format, bitrate=self.bitrate)
+        return plain.target(named, shared=shared or split)
+
+    @property
+    def _form(self) -> tuple[str | None, bool]:
+        """The format, and whether the book is split."""
+        return ("mp3", True) if self.preset else (self.format, self.split)
 
     def _fit_acx(self) -> None:
         unfit = {

@@ -39,12 +39,9 @@ class Outputs:
         """Subtitles that were edited, or now serve another audio file, stay and stop nothing."""
         if (kind := path.suffix[1:]) not in SUBTITLES or not path.is_file():
             return False
-        target = _target_of(self._connection, self._owner, path)
         if kind != self._asked_subtitles:
-            return target != self._target
-        query = "SELECT 1 FROM outputs WHERE owner = ? AND path = ?"
-        was_ours = self._connection.execute(query, [self._owner, _place(path)]).fetchone()
-        return bool(was_ours) and target is None and not self._force
+            return not self._holds(path)
+        return not self._force and self._was_edited(path)
 
     def subtitle_kinds(self) -> list[str]:
         """Those that are asked for, and those that earlier audio has beside it."""
@@ -77,6 +74,11 @@ class Outputs:
 
     def _holds(self, path: Path) -> bool:
         return _target_of(self._connection, self._owner, path) == self._target
+
+    def _was_edited(self, path: Path) -> bool:
+        query = "SELECT 1 FROM outputs WHERE owner = ? AND path = ?"
+        was_ours = self._connection.execute(query, [self._owner, _place(path)]).fetchone()
+        return bool(was_ours) and not is_as_written(self._connection, self._owner, path)
 
     def _earlier(self) -> list[Path]:
         query = "SELECT DISTINCT path FROM outputs WHERE owner = ? AND target = ?"

@@ -27,7 +27,7 @@ from zbook.pipeline.export import (
     lay_out,
     output_paths,
 )
-from zbook.pipeline.export.target import subtitle_paths
+from zbook.pipeline.export.target import subtitle_path
 from zbook.storage import home
 
 log = logging.getLogger(__name__)
@@ -128,7 +128,7 @@ def result_of(
 def _with_subtitles(layout: Layout, kinds: list[str], outputs: Outputs) -> Layout:
     files, spared = [], list[str]()
     for file in layout.files:
-        paths = subtitle_paths([file.path], kinds)
+        paths = [subtitle_path(file.path, kind) for kind in kinds]
         renewed = [path for path in paths if not outputs.spares(path)]
         spared += (path.name for path in paths if path not in renewed)
         files.append(replace(file, subtitles=renewed))

@@ -12,7 +12,6 @@ from sqlite_utils import Database
 from zbook.jobs.database import transaction
 from zbook.jobs.job import Job, Settings
 from zbook.pipeline.book import Break, Chunk, Metadata, PlannedChapter
-from zbook.pipeline.respelling import new_readings, with_readings
 from zbook.voices.voice import Voice
 
 _LIBRARY_TAGS = ("narrator", "series", "series_part", "description", "date", "publisher")
@@ -85,6 +84,8 @@ class Queue:
 
     def _carry_corrections(self, job: Job, chapters: list[PlannedChapter]) -> None:
         """To chunks that are written as before, but which a new lexicon or rule says otherwise."""
+        from zbook.pipeline.respelling import new_readings, with_readings
+
         said = {chunk.text: chunk.spoken for chapter in chapters for chunk in chapter.chunks}
         rows = self._db.execute(
             """SELECT DISTINCT chunks.text, planned, edits.text, edits.spoken, first_attempt

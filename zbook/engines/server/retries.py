@@ -51,12 +51,12 @@ class Retrier:
         return None
 
     def _insist(self, request: Request, tries: float) -> Audio | None:
-        backoff = FIRST_WAIT_SECONDS
+        backoff, is_probe = FIRST_WAIT_SECONDS, tries == math.inf
         while tries > 0 and not self._closed.is_set():
             try:
                 return self._send(request, sent := time.monotonic())
             except Failure as failure:
-                if isinstance(failure, Refusal) and tries == math.inf:
+                if is_probe and isinstance(failure, Refusal):
                     raise refused(self._address, str(failure)) from None
                 self._count(failure, sent)
                 tries -= 0 if isinstance(failure, Busy | Unreachable) else failure.weight
@@ -67,14 +67,14 @@ class Retrier:
                 backoff = min(2 * backoff, LONGEST_WAIT_SECONDS)
         return None
 
-    def _send(self, request: Request, now: float) -> Audio:
+    def _send(self, request: Request, sent: float) -> Audio:
         with self._lock:
-            self._in_flight.append(now)
+            self._in_flight.append(sent)
         try:
             audio = self._post(request)
         finally:
             with self._lock:
-                self._in_flight.remove(now)
+                self._in_flight.remove(sent)
         with self._lock:
             self._streak = 0
             known = self._shortest_spoken or request

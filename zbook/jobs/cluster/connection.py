@@ -6,8 +6,7 @@ import re
 import ssl
 import warnings
 from collections.abc import Awaitable, Callable
-from concurrent.futures import CancelledError, Future
-from threading import Thread
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any
 
 from distributed import Client, Security, rpc
@@ -53,16 +52,10 @@ def _require_scheduler(address: str, security: Security | None) -> None:
         async with rpc(address, connection_args=settings, timeout=_CONNECT_SECONDS) as other:
             return (await asyncio.wait_for(other.identity(), _CONNECT_SECONDS + 2))["type"]
 
-    answer = Future[str]()
-
-    def ask() -> None:
-        try:
-            answer.set_result(asyncio.run(kind()))
-        except Exception as error:
-            answer.set_exception(error)
-
     # The caller's thread may have an event loop, and Ctrl-C must not wait for this one.
-    Thread(target=ask, daemon=True).start()
+    aside = ThreadPoolExecutor(1)
+    answer = aside.submit(asyncio.run, kind())
+    aside.shutdown(wait=False)
     if isinstance(answer.exception(), TimeoutError | MemoryError) or answer.result() != "Scheduler":
         raise OSError("something else is at that port")
 

@@ -90,12 +90,14 @@ def prepare(order: Order) -> Ready:
     """Load what the order needs, or raise the reason why this worker cannot."""
     limit_cores(get_worker().state.nthreads)
     _slow_timers()
-    for language in order.languages:
-        _ears.submit(listener_for(language).prepare).result()
     with preparing(order.engine, _own(order.engine, order.options)) as engine:
         for voice, identity in order.identities.items():
             if engine.identity(voice) != identity:
-                raise ZbookError(f"It has other weights for the voice {voice.name} than the job.")
+                raise ZbookError(
+                    f"It has other weights for the voice {voice.name} than the job has."
+                )
+        for language in order.languages:
+            _ears.submit(listener_for(language).prepare).result()
         return Ready(*engine.description_and_capacity())
 
 

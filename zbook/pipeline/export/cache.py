@@ -46,6 +46,7 @@ class Recipe:
 
     def file_name(self) -> str:
         # A lost take is spoken again under its old name, and may not sound the same.
+        # Neither its folder nor the text as written changes the sound.
         takes = [
             (repr(replace(p, take=Path(p.take.name), text="")), _stamp(p.take))
             for p in self.passages

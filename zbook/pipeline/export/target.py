@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,12 +63,14 @@ def output_paths(
     target: Target, title: str, chapters: list[tuple[int, str]], whole_book: bool = True
 ) -> list[Path]:
     """As far as they are known before the book's length is."""
-    if not target.split:
-        return [target.path, *subtitle_paths([target.path], [target.subtitles])]
-    names = [(number, 0, name) for number, name in with_credits(target, chapters, whole_book)]
-    audio = numbered_paths(target.path, target.format, names)
-    playlist = playlist_path(target.path, title, [] if whole_book else [n for n, _ in chapters])
-    return [*audio, *subtitle_paths(audio, [target.subtitles]), playlist]
+    audio, playlists = [target.path], []
+    if target.split:
+        names = [(number, 0, name) for number, name in with_credits(target, chapters, whole_book)]
+        audio = numbered_paths(target.path, target.format, names)
+        selection = [] if whole_book else [number for number, _ in chapters]
+        playlists = [playlist_path(target.path, title, selection)]
+    subtitles = [subtitle_path(path, kind) for path in audio if (kind := target.subtitles)]
+    return [*audio, *subtitles, *playlists]
 
 
 def with_credits(
@@ -104,8 +106,8 @@ def playlist_path(folder: Path, title: str, selection: list[int]) -> Path:
     return folder / f"{safe_name(title) or 'audiobook'}{which}.m3u8"
 
 
-def subtitle_paths(audio: list[Path], kinds: Sequence[str | None]) -> list[Path]:
-    return [path.with_suffix(f".{kind}") for path in audio for kind in kinds if kind]
+def subtitle_path(audio: Path, kind: str) -> Path:
+    return audio.with_suffix(f".{kind}")
 
 
 def check_writable(paths: list[Path]) -> None:
