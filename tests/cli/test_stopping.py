@@ -13,13 +13,13 @@ import zbook
 SMALL_CHUNKS = ("--max-seconds", "1.5", "--language", "en")
 KILLS = Path(__file__).parents[2] / "benchmarks" / "kills.py"
 SLOW_LISTENER = """
-import signal, sys, time
+import signal, time
 from zbook.cli import main
 from zbook.pipeline.listen.listener import Listener
 
 def judge(*_):
-    print("Listening", file=sys.stderr, flush=True)
-    time.sleep(600)
+    print("Listening", flush=True)  # On standard error, a line of progress could cut into it.
+    time.sleep(90)
 
 Listener.prepare, Listener.judge = lambda _: None, judge
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -68,9 +68,10 @@ def test_a_stopped_render_prints_its_resume_command(cli_json, story):
 
 def test_ctrl_c_does_not_wait_for_the_listener_and_frees_the_job(cli, cli_json, story):
     command = [sys.executable, "-c", SLOW_LISTENER, "render", story, "--listen", *SMALL_CHUNKS]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True) as process:
         try:
-            assert "Listening\n" in process.stderr
+            assert process.stdout.readline() == "Listening\n"
             assert "Another zbook" in cli("render", story, *SMALL_CHUNKS, status=1).stderr
             process.send_signal(signal.SIGINT)
             assert process.wait(timeout=60) == 130

@@ -33,7 +33,8 @@ def _tqdm() -> Any:
 class MessageHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        _tqdm().write(prefix + record.getMessage(), file=sys.stderr)
+        # In one write, or another thread's line could come between the message and its end.
+        _tqdm().write(f"{prefix}{record.getMessage()}\n", file=sys.stderr, end="")
 
 
 def clock(seconds: float) -> str:
