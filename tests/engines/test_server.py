@@ -164,7 +164,7 @@ def test_a_refusal_stops_at_once_with_its_reason(reply, message):
 
 
 @pytest.mark.parametrize("batch", [1, 3])
-@pytest.mark.parametrize("status", [400, 413, 500])
+@pytest.mark.parametrize("status", [400, 413, 500, 503])
 def test_a_chunk_that_always_fails_leaves_the_others_alone(batch, status):
     def answer(fields):
         return error(status, "No") if "bad" in fields["input"] else servers.maya2(fields)

@@ -58,8 +58,14 @@ class Retrier:
             except Failure as failure:
                 if is_probe and isinstance(failure, Refusal):
                     raise refused(self._address, str(failure)) from None
-                self._count(failure, sent)
                 tries -= 0 if isinstance(failure, Busy | Unreachable) else failure.weight
+                if self._is_hopeless(failure, sent):
+                    if isinstance(failure, Unreachable):
+                        raise self._stop("cannot be reached", failure) from None
+                    if is_probe:
+                        raise self._stop("fails every request", failure) from None
+                    # A proxy says 503 for a text that crashes its server, at every resume too.
+                    tries = 0
                 if tries <= 0 and not self._closed.is_set():
                     words = textwrap.shorten(request.text, 50, placeholder="…")
                     log.warning("The server keeps failing on “%s” (%s).", words, failure)
@@ -81,28 +87,26 @@ class Retrier:
             self._shortest_spoken = min(known, request, key=lambda each: len(each.text))
         return audio
 
-    def _count(self, failure: Failure, sent: float) -> None:
-        """Raises once the server has failed both often and long enough."""
+    def _is_hopeless(self, failure: Failure, sent: float) -> bool:
+        """Count it, and tell whether the server has failed both often and long enough."""
         if failure.retry_after > _LONGEST_RETRY_AFTER_SECONDS:
             raise self._stop(f"asks for a wait of {failure.retry_after / 60:.0f} minutes", failure)
         with self._lock:
             if self._closed.is_set():
-                return
+                return False
             if isinstance(failure, Busy):
                 # It may be busy with an earlier request of ours, and a whole batch counts once.
                 if sent < self._last_busy or any(other < sent for other in self._in_flight):
-                    return
+                    return False
                 self._last_busy = time.monotonic()
             if not self._streak:
                 self._streak_start = time.monotonic()
             self._streak += failure.weight
-            waited = time.monotonic() - self._streak_start
-            if self._streak >= _HOPELESS_STREAK and waited >= PATIENCE_SECONDS:
-                is_gone = isinstance(failure, Unreachable)
-                raise self._stop("cannot be reached" if is_gone else "fails every request", failure)
             if type(failure) not in self._reported and not isinstance(failure, Refusal):
                 self._reported.add(type(failure))
                 log.info("A request to %s failed (%s). Trying again.", self._address, failure)
+            waited = time.monotonic() - self._streak_start
+            return self._streak >= _HOPELESS_STREAK and waited >= PATIENCE_SECONDS
 
     def _stop(self, what: str, failure: Failure) -> ZbookError:
         return ZbookError(
