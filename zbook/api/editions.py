@@ -10,9 +10,10 @@ from zbook.api import StrPath, absolute
 from zbook.engines.options import check_range
 from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.book import LARGEST_COVER_MB, Metadata
+from zbook.pipeline.cover import prepare_cover
 from zbook.pipeline.export import FORMATS, Target, acx, check_writable, choose_target
 from zbook.pipeline.export.encode import check_bitrate
-from zbook.pipeline.export.tags import prepare_cover, storable
+from zbook.pipeline.export.tags import storable
 from zbook.pipeline.master import Mastering
 from zbook.pipeline.read.language import require_language
 from zbook.pipeline.stitch import Gaps

@@ -26,7 +26,7 @@ from zbook.jobs.proofs import ChapterProof, ChunkDetail, chunk_detail, chunk_pro
 from zbook.jobs.queue import QueuedChunk
 from zbook.jobs.reports import audible_takes
 from zbook.jobs.workspace import Workspace, open_workspace
-from zbook.pipeline.export.tags import prepare_cover
+from zbook.pipeline.cover import prepare_cover
 
 _THUMBNAIL_SIDE = 480
 _CHUNKS_A_PART = 200

@@ -6,6 +6,7 @@ import shlex
 import signal
 import sys
 import threading
+import warnings
 from typing import Any
 
 import click
@@ -72,6 +73,8 @@ def main(ctx: click.Context) -> None:
     # A library that sets up the root logger would otherwise print every message twice.
     logger.propagate = False
     ctx.call_on_close(lambda: setattr(logger, "propagate", True))
+    # Pillow remarks on a cover's camera data, which no listener sees.
+    warnings.filterwarnings("ignore", module="PIL")
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
 

@@ -1,6 +1,5 @@
 """Jobs at a glance. It is asked for every second, so no chunk's text or take is loaded."""
 
-import io
 import sqlite3
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from stat import S_ISREG
 from zbook.jobs.checks import NO_AUDIO
 from zbook.jobs.database import connect
 from zbook.jobs.status import job_statuses
+from zbook.pipeline.cover import bitmap_format
 from zbook.storage import home
 
 _SECONDS = "coalesce(takes.seconds, chunks.seconds)"
@@ -115,14 +115,8 @@ def stored_cover(connection: sqlite3.Connection, job_id: str) -> bytes | None:
 @lru_cache(maxsize=4096)
 def _is_bitmap(folder: Path, job_id: str, cover_bytes: int) -> bool:
     """The size tells a new cover from the one that was looked at."""
-    from PIL import Image
-
     with connect(folder) as connection:
-        picture = stored_cover(connection, job_id) or b""
-    with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        Image.open(io.BytesIO(picture)).close()
-        return True
-    return False
+        return bool(bitmap_format(stored_cover(connection, job_id) or b""))
 
 
 def _written_files(connection: sqlite3.Connection, job_id: str) -> list[WrittenFile]:

@@ -1,26 +1,15 @@
 """What a file says about itself."""
 
-import io
-import logging
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from zbook.pipeline.book import Metadata
-
-log = logging.getLogger(__name__)
+from zbook.pipeline.cover import Cover, prepare_cover
 
 # An ID3 table of contents and an MP4's Nero chapter list both count their entries in one byte.
 MOST_LISTED = 255
 SYNTHETIC_NOTE = "Read by a synthetic voice. Made with zbook."
 UNKNOWN_LANGUAGE = "und"
-_COVER_SIDE = 2400
-
-
-@dataclass(frozen=True)
-class Cover:
-    jpeg: bytes = field(repr=False)
-    width: int
-    height: int
 
 
 @dataclass(frozen=True)
@@ -97,25 +86,3 @@ def book_tags(metadata: Metadata) -> Tags:
 def storable(text: str) -> str:
     """A NUL would end a tag early, and a lone surrogate has no encoding."""
     return re.sub(r"[\x00\ud800-\udfff]", "\ufffd", text)
-
-
-def prepare_cover(picture: bytes | None, side: int = _COVER_SIDE) -> Cover | None:
-    """As a baseline RGB JPEG, the one kind that every player shows."""
-    if not picture:
-        return None
-    from PIL import Image, ImageOps
-
-    try:
-        image = ImageOps.exif_transpose(Image.open(io.BytesIO(picture)))
-        if image.mode.startswith("I"):  # Pillow would clip 16 bits of grey to white.
-            image = image.convert("I").point(lambda level: level / 256)
-        image = image.convert("RGBA")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        log.warning("The cover is left out: it is damaged, too large or not a bitmap picture.")
-        return None
-    image.thumbnail((side, side))
-    page = Image.new("RGB", image.size, "white")
-    page.paste(image, mask=image)
-    jpeg = io.BytesIO()
-    page.save(jpeg, "JPEG", quality=90)
-    return Cover(jpeg.getvalue(), *page.size)

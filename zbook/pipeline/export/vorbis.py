@@ -2,7 +2,8 @@
 
 import struct
 
-from zbook.pipeline.export.tags import Cover, Tags, storable
+from zbook.pipeline.cover import Cover
+from zbook.pipeline.export.tags import Tags, storable
 
 _FRONT_COVER = 3
 _BITS_PER_PIXEL = 24

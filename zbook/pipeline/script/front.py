@@ -1,6 +1,5 @@
 """A script's front matter: the format's version, the book's details and its cover."""
 
-import io
 import math
 import re
 import textwrap
@@ -12,6 +11,7 @@ from pathlib import Path
 import yaml
 
 from zbook.pipeline.book import LARGEST_COVER_MB, Metadata
+from zbook.pipeline.cover import bitmap_format
 from zbook.pipeline.read.blocks import tidy
 from zbook.pipeline.read.details import publication_date, whole_characters
 from zbook.pipeline.read.language import language_tag
@@ -48,10 +48,8 @@ def front_matter(metadata: Metadata, cover_name: str | None) -> str:
 
 
 def cover_suffix(picture: bytes) -> str:
-    from PIL import Image
-
-    with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        return f".{Image.open(io.BytesIO(picture)).format}".lower().replace("jpeg", "jpg")
+    if format := bitmap_format(picture):
+        return f".{format}".lower().replace("jpeg", "jpg")
     return ".svg" if b"<svg" in picture[:2000] else ".img"
 
 

@@ -1,0 +1,52 @@
+"""Cover pictures. Pillow's decoders raise errors of every kind on a damaged one."""
+
+import io
+import logging
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+log = logging.getLogger(__name__)
+
+_COVER_SIDE = 2400
+
+
+@dataclass(frozen=True)
+class Cover:
+    jpeg: bytes = field(repr=False)
+    width: int
+    height: int
+
+
+def bitmap_format(picture: bytes) -> str | None:
+    """Pillow's name for it, from the header alone."""
+    from PIL import Image
+
+    with suppress(Exception):
+        return Image.open(io.BytesIO(picture)).format
+    return None
+
+
+def prepare_cover(picture: bytes | None, side: int = _COVER_SIDE) -> Cover | None:
+    """As a baseline RGB JPEG, the one kind that every player shows."""
+    if not picture:
+        return None
+    from PIL import Image, ImageOps
+
+    try:
+        image: Image.Image = Image.open(io.BytesIO(picture))
+        image.load()
+        # In place, the picture is turned before faulty camera data can fail to be rewritten.
+        with suppress(Exception):
+            ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith("I"):  # Pillow would clip 16 bits of grey to white.
+            image = image.convert("I").point(lambda level: level / 256)
+        image = image.convert("RGBA")
+    except Exception:
+        log.warning("The cover is left out: it is damaged, too large or not a bitmap picture.")
+        return None
+    image.thumbnail((side, side))
+    page = Image.new("RGB", image.size, "white")
+    page.paste(image, mask=image)
+    jpeg = io.BytesIO()
+    page.save(jpeg, "JPEG", quality=90)
+    return Cover(jpeg.getvalue(), *page.size)
