@@ -1,20 +1,21 @@
-"""Homes that earlier releases wrote, with their real takes."""
+"""A home in each released version of the schema, with its real takes."""
 
 import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import mutagen
 import pytest
 
 import zbook
 
+DATA = Path(__file__).parent.parent / "data"
 
-@pytest.fixture(
-    params=sorted(Path(__file__).parent.parent.glob("data/home-v*")), ids=lambda p: p.name
-)
+
+@pytest.fixture(params=sorted(home.name for home in DATA.glob("home-v*")))
 def earlier_home(request, zbook_home, tmp_path, tiny_model):
-    shutil.copytree(request.param, zbook_home)
+    shutil.copytree(DATA / request.param, zbook_home)
     script = (zbook_home / "zbook.sql").read_text()
     with closing(sqlite3.connect(zbook_home / "zbook.db")) as database:
         database.executescript(
@@ -23,7 +24,7 @@ def earlier_home(request, zbook_home, tmp_path, tiny_model):
 
 
 def test_jobs_takes_and_voices_open_whole(earlier_home, tmp_path):
-    assert [(job.title, job.done, job.chunks) for job in zbook.status()] == [
+    assert [(job.title, job.done, job.chunks) for job in zbook.status()[:2]] == [
         ("cloned", 1, 1),
         ("tale", 4, 4),
     ]
@@ -33,6 +34,16 @@ def test_jobs_takes_and_voices_open_whole(earlier_home, tmp_path):
     for job, name in ("tale", "tale.mp3"), ("cloned", "cloned.m4b"):
         (result,) = zbook.resume(job)
         assert (result.output, result.rendered) == (tmp_path / name, 0)
+
+
+@pytest.mark.parametrize("earlier_home", ["home-v4"], indirect=True)
+def test_voices_pauses_tags_and_credits_of_a_job_open_whole(earlier_home):
+    (result,) = zbook.resume("cast")
+    assert (result.chunks, result.rendered, len(result.acx)) == (4, 0, 3)
+    assert result.audio_seconds == pytest.approx(11.95, abs=0.2)
+    tags = mutagen.File(result.output / "001 One.mp3").tags
+    assert str(tags["TCOM"]) == "alice, en_US-ljspeech-medium"
+    assert "Tales" in tags.pprint() and tags.getall("APIC")
 
 
 def test_a_new_job_reuses_their_takes(earlier_home, tmp_path, tiny_model):
