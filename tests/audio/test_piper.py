@@ -121,7 +121,14 @@ def test_no_mark_is_spoken_by_its_name(written, plain):
 
 @pytest.mark.parametrize(
     ("text", "is_letter"),
-    [("So vitamin A is good.", True), ("nine A-M SHARP", True), ("He read A Study.", False)],
+    [
+        ("So vitamin A is good.", True),
+        ("So Plan A works.", True),
+        ("Go from A to B.", True),
+        ("nine A-M SHARP", True),
+        ("He read A Study.", False),
+        ("It must ever be A secret, kept from all.", False),
+    ],
 )
 def test_the_letter_a_is_told_from_the_article(text, is_letter):
     ((_, phonemes),) = PiperModel(fetch_voice("en_US-ljspeech-medium")).sentences(text)

@@ -41,6 +41,8 @@ def test_readings(language, written, spoken):
         ("en", "if x < 5 and y > z", "if x less than five and y greater than z"),
         ("en", "at <$5, or >10%", "at less than five dollars, or greater than ten percent"),
         ("en", "n <= 2 and m >= 3", "n at most two and m at least three"),
+        ("en", "Press <2> if Score > 5", "Press <two> if Score greater than five"),
+        ("en", "Open File > 3D Print", "Open File > three D Print"),
         ("en", "> 2 said File > Save", "> two said File > Save"),
         ("en", "1 000 000 or 10 000", "one million or ten thousand"),
         ("en", "100 200 300", "one hundred two hundred three hundred"),

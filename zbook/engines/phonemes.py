@@ -17,7 +17,12 @@ _HESITATION = re.compile(r"(?<=\w)\s?(?:…|\.{2,}|—+|-{2,}|\s[–-]\s)\s?(?=[
 _NOT_TEXT = re.compile(r"[\x00-\x1f\[\]*†‡]")
 # eSpeak says the name of a mark that no space follows: "Stop exclamation a man".
 _GLUED_TO_A_MARK = re.compile(r"(?<=[.!?:;,])(?:[—–]+|-+)|(?<=[!?:;,])(?:…|\.{2,})")
-_LETTER_A = re.compile(r"(?<=[a-z] )A(?= (?:[a-z]|[A-Z]\b))")
+# A capital alone proves nothing, since lines of verse start with the article.
+_LETTER_A = re.compile(
+    r"(?<=[a-z] )A(?= (?:[A-Z]|is|was|are|has|and|or|to|in|on|of|for|from|with|the)\b(?!-))"
+    r"|\b((?i:vitamin|hepatitis|letter|plan|type|grade|class|group|option|exhibit|appendix|an) )"
+    r"A(?= [a-z])"
+)
 # Memory grows with the length of what is spoken at once, and the voices learnt on short clips.
 _MOST_PHONEMES = 400
 
@@ -50,7 +55,7 @@ def phonemize(sentence: str, speaker: PiperVoice) -> list[str]:
 
 def name_letters(text: str) -> str:
     """eSpeak takes the letter in "vitamin A is" for the article, unless a hyphen follows it."""
-    return _LETTER_A.sub("A-", text)
+    return _LETTER_A.sub(r"\1A-", text)
 
 
 def sentence_ends(paragraph: str) -> Iterator[int]:
