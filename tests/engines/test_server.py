@@ -175,6 +175,16 @@ def test_a_chunk_that_always_fails_leaves_the_others_alone(batch, status):
     assert spoken == {text: "good" in text for text in texts}
 
 
+def test_a_second_voice_that_the_server_lacks_stops_the_run():
+    def answer(fields):
+        return servers.maya2(fields) if fields["voice"] == "anna" else error(400, "No such voice")
+
+    requests = (Request(name, TEXT, Voice("server", name), 1, 2) for name in ("anna", "bobb"))
+    with SpeechServer(answer) as server, pytest.raises(ZbookError, match="No such voice"):
+        speaker = open_engine("server", EngineOptions(server=server.url))
+        list(speaker.speak(lambda: next(requests, None)))
+
+
 @pytest.mark.parametrize("fault", ["429", "500", "empty"])
 def test_a_server_that_fails_everything_ends_the_run_and_costs_no_attempt(fault):
     with (

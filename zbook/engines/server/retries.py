@@ -14,6 +14,7 @@ from zbook.engines.interface import Request
 from zbook.engines.server.client import refused
 from zbook.engines.server.failures import Busy, Failure, Refusal, Unreachable
 from zbook.errors import ZbookError
+from zbook.voices.voice import Voice
 
 log = logging.getLogger(__name__)
 
@@ -35,19 +36,19 @@ class Retrier:
         """When each was sent."""
         self._streak = 0
         self._streak_start = self._last_busy = 0.0
-        self._shortest_spoken: Request | None = None
+        self._shortest_spoken: dict[Voice, Request] = {}
         self._reported: set[type[Failure]] = set()
 
     def close(self) -> None:
         self._closed.set()
 
     def audio(self, request: Request) -> Audio | None:
-        """None if the server fails on this text while it speaks another."""
+        """None if the server fails on this text while it speaks another in the same voice."""
         if audio := self._insist(request, TRIES):
             return audio
         # An outage must not use up the chunk's attempts, so the server has to prove itself first.
-        probe = self._shortest_spoken or replace(request, text="Hello.", seconds=1.0)
-        self._insist(probe, math.inf)
+        greeting = replace(request, text="Hello.", seconds=1.0)
+        self._insist(self._shortest_spoken.get(request.voice, greeting), math.inf)
         return None
 
     def _insist(self, request: Request, tries: float) -> Audio | None:
@@ -83,8 +84,9 @@ class Retrier:
                 self._in_flight.remove(sent)
         with self._lock:
             self._streak = 0
-            known = self._shortest_spoken or request
-            self._shortest_spoken = min(known, request, key=lambda each: len(each.text))
+            known = self._shortest_spoken.setdefault(request.voice, request)
+            if len(request.text) < len(known.text):
+                self._shortest_spoken[request.voice] = request
         return audio
 
     def _is_hopeless(self, failure: Failure, sent: float) -> bool:
