@@ -2,7 +2,9 @@
 
 import re
 import signal
+import socketserver
 from contextlib import closing
+from threading import Thread
 
 import pytest
 from rig import TONES, Rig, until
@@ -60,3 +62,17 @@ def test_the_port_of_a_dashboard_or_a_worker_is_refused(rig, monkeypatch):
     for port in dashboard, worker:
         with pytest.raises(ZbookError, match=r"Cannot reach a Dask scheduler .*something else"):
             connection.Connection(f"tcp://127.0.0.1:{port}")
+
+
+def test_a_port_that_answers_with_anything_else_is_refused():
+    class Chatter(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.request.sendall(b"\x10" + bytes(7) + b"abcdefghijklmnop")
+            while self.request.recv(1024):
+                pass
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Chatter) as server:
+        server.daemon_threads, server.block_on_close = True, False
+        Thread(target=server.handle_request, daemon=True).start()
+        with pytest.raises(ZbookError, match="something else is at that port"):
+            connection.Connection(f"tcp://127.0.0.1:{server.server_address[1]}")

@@ -56,7 +56,10 @@ def _require_scheduler(address: str, security: Security | None) -> None:
     aside = ThreadPoolExecutor(1)
     answer = aside.submit(asyncio.run, kind())
     aside.shutdown(wait=False)
-    if isinstance(answer.exception(), TimeoutError | MemoryError) or answer.result() != "Scheduler":
+    error = answer.exception()
+    if isinstance(error, OSError | RuntimeError) and not isinstance(error, TimeoutError):
+        raise error
+    if error or answer.result() != "Scheduler":
         raise OSError("something else is at that port")
 
 

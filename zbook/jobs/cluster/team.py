@@ -109,12 +109,14 @@ class Team:
     def _call_roll(self) -> None:
         present = self._connection.workers()
         self._next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
+        # One that keeps dying must not end the run while an earlier one is still loading.
+        earliest = next((address for address, w in self._workers.items() if w.question), None)
         for address in self._workers.keys() - present.keys():
             worker = self._workers.pop(address)
             if worker.question:
                 worker.question.cancel()
                 log.warning("The worker %s has left before it was ready.", worker.name)
-                if not self._accepted:
+                if address == earliest and not self._accepted:
                     self._count_loss()
             elif worker.ready:
                 log.info("The worker %s has left. Others take over its chunks.", worker.name)
