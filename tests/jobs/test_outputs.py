@@ -129,11 +129,15 @@ def test_credits_and_their_playlist_are_tried_before_speaking(engine, book):
 def test_chapters_of_an_earlier_release_are_told_from_whole_books():
     db = Database(sqlite3.connect(":memory:"))
     migrations.apply(db, stop_before="add_targets_of_outputs")
-    chapters = ["/a/002.mp3", "/a/003 Three.mp3"]
-    books = ["/a/1984.mp3", "/a/2027-01-04.mp3", "/a/001 Tale.mp3", "/b/001 Tale.mp3"]
-    settings = '{"target": {"path": "/a/001 Tale.mp3"}}'
+    chapters = ["/a/002 Old.mp3", "/a/003 A B.mp3", "/a/004.mp3", "/own/001 X.mp3", "/own/003.mp3"]
+    books = ["/a/1984.mp3", "/a/101 normal.mp3", "/a/102 slow.mp3", "/b/001 Tale.mp3"]
+    books += ["/own/2027-01-04.mp3", "/own/1984.mp3"]
+    settings = '{"target": {"path": "/own"}}'
     db["jobs"].insert(dict.fromkeys(db["jobs"].columns_dict, "j") | {"settings": settings})
+    titles = enumerate(["One", "Two", "A/B"], 1)
+    db["chapters"].insert_all({"job": "j", "number": n, "title": title} for n, title in titles)
     db["outputs"].insert_all({"owner": "j", "digest": "d", "path": p} for p in chapters + books)
     migrations.apply(db)
     targets = {row["path"]: row["target"] for row in db["outputs"].rows}
-    assert targets == dict.fromkeys(chapters, "/a/*.mp3") | {book: book for book in books}
+    assert [targets[path] for path in chapters] == ["/a/*.mp3"] * 3 + ["/own/*.mp3"] * 2
+    assert [targets[path] for path in books] == books

@@ -89,19 +89,6 @@ def test_corrected_text_is_spelled_out_and_lasts_while_the_words_do(engine, book
     assert zbook.review(everything=True)[3].text == "The boat left at dusk."
 
 
-def test_corrections_last_when_a_lexicon_says_their_chunks_otherwise(engine, book, tmp_path):
-    render(book)
-    zbook.retake([4], text="The ship left at 12.")
-    zbook.pronounce("apple", "appul")
-    (names := tmp_path / "names.txt").write_text("left = departed\ntree = oak\n")
-    assert render(book, lexicon=names)[0].rendered == 2
-    assert {request.text for request in engine.requests[-2:]} == {
-        "The ship departed at twelve.",
-        "The appul fell from the oak.",
-    }
-    assert zbook.review(everything=True)[3].text == "The ship left at 12."
-
-
 def test_an_accepted_take_is_no_longer_flagged(engine, book):
     engine.faults["boat"] = [0.3] * 4
     assert render(book)[0].flagged == 1

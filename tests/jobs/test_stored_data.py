@@ -36,7 +36,7 @@ def test_jobs_takes_and_voices_open_whole(earlier_home, tmp_path):
         assert (result.output, result.rendered) == (tmp_path / name, 0)
 
 
-@pytest.mark.parametrize("earlier_home", ["home-v4"], indirect=True)
+@pytest.mark.parametrize("earlier_home", ["home-v5"], indirect=True)
 def test_voices_pauses_tags_and_credits_of_a_job_open_whole(earlier_home):
     (result,) = zbook.resume("cast")
     assert (result.chunks, result.rendered, len(result.acx)) == (4, 0, 3)
@@ -44,6 +44,12 @@ def test_voices_pauses_tags_and_credits_of_a_job_open_whole(earlier_home):
     tags = mutagen.File(result.output / "001 One.mp3").tags
     assert str(tags["TCOM"]) == "alice, en_US-ljspeech-medium"
     assert "Tales" in tags.pprint() and tags.getall("APIC")
+
+
+def test_their_corrections_know_their_words(earlier_home, zbook_home):
+    zbook.status()
+    with closing(sqlite3.connect(zbook_home / "zbook.db")) as database:
+        assert ("Bob came.", "Cy came.") in database.execute("SELECT written, text FROM edits")
 
 
 def test_a_new_job_reuses_their_takes(earlier_home, tmp_path, tiny_model):

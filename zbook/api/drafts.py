@@ -63,6 +63,7 @@ class Draft:
             mastering=self.mastering,
             roles={name: role for name, role in roles.items() if name},
             credit_readings=credit_readings(metadata, self.paced.lexicon or Lexicon()),
+            pronunciations=self.earlier.settings.pronunciations if self.earlier else {},
         )
         others = {name: each.voice for name, each in cast.items() if name}
         source = path_text(self.source.resolve())

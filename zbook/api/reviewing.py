@@ -9,7 +9,6 @@ from zbook import engines
 from zbook.api.resuming import load_job, named_or_latest
 from zbook.api.speech import as_book
 from zbook.errors import UsageError
-from zbook.jobs.credits import queue_credits
 from zbook.jobs.crew import OpenEngine
 from zbook.jobs.job import Job
 from zbook.jobs.locks import lock_job
@@ -96,7 +95,6 @@ def pronounce(
     lexicon, open_engine = Lexicon([(written, spoken)]), cache(engines.open_engine)
     with open_workspace() as workspace, lock_job(job_id := named_or_latest(workspace, job)):
         saved, edits = load_job(workspace, job_id), []
-        queue_credits(workspace.queue, saved)  # Its own, in place of an export's.
         for queued in workspace.queue.chunks(saved):
             chunk = queued.chunk
             if readings := list(lexicon.readings(chunk.text)):
@@ -107,6 +105,8 @@ def pronounce(
                 f"No chunk of job {job_id} has {written!r}. Check its spelling and capitals."
             )
         reserve(workspace, saved, force=force)
+        known = saved.settings.pronunciations | {written: spoken}
+        saved = replace(saved, settings=replace(saved.settings, pronunciations=known))
         workspace.queue.edit(saved, edits)
         return finish_jobs(workspace, [saved], open_engine, force=force, progress=progress)
 

@@ -29,6 +29,6 @@ def queue_credits(queue: Queue, job: Job) -> None:
 
 def _chunk(job: Job, text: str) -> Chunk:
     text = " ".join(text.split())
-    lexicon = Lexicon(job.settings.credit_readings)
+    lexicon = Lexicon([*job.settings.pronunciations.items(), *job.settings.credit_readings])
     spoken = spoken_form(Paragraph(text), job.metadata.language, lexicon).spoken
     return Chunk(text, spoken, len(spoken) / job.settings.chars_per_second, Break.CHAPTER)

@@ -11,7 +11,7 @@ from zbook.errors import ZbookError
 from zbook.jobs.locks import lock_schema
 from zbook.storage import file_bytes, home
 
-SCHEMA_VERSION = 4
+SCHEMA_VERSION = 5
 EXPECTED_FAILURES = (ZbookError, OSError, sqlite3.OperationalError)
 
 

@@ -46,6 +46,8 @@ class Settings:
     """By the name that chunks give as their voice."""
     credit_readings: list[tuple[str, str]] = field(default_factory=list)
     """The lexicon's entries for the title, the author and the narrator."""
+    pronunciations: dict[str, str] = field(default_factory=dict)
+    """Those of `retake --say`, for credits that are made later."""
 
     @property
     def edition(self) -> Edition:

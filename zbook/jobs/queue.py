@@ -9,6 +9,7 @@ from enum import StrEnum
 
 from sqlite_utils import Database
 
+from zbook.jobs.corrections import carry_corrections, warn_of_lost_corrections
 from zbook.jobs.database import transaction
 from zbook.jobs.job import Job, Settings
 from zbook.pipeline.book import Break, Chunk, Metadata, PlannedChapter
@@ -68,7 +69,8 @@ class Queue:
     def save(self, job: Job, chapters: list[PlannedChapter]) -> None:
         """Make the job, or replace its snapshot. Its chunks find their takes again by content."""
         with transaction(self._db.conn):
-            self._carry_corrections(job, chapters)
+            carry_corrections(self._db.conn, job, chapters, may_be_recut=True)
+            warn_of_lost_corrections(self._db.conn, job, chapters)
             for table in "chunks", "chapters", "other_voices":
                 self._db.execute(f"DELETE FROM {table} WHERE job = ?", [job.id])
             self._db.table("jobs").upsert(_job_row(job), pk="id")
@@ -82,26 +84,6 @@ class Queue:
             )
             self._insert_chunks(job, chapters, 0)
 
-    def _carry_corrections(self, job: Job, chapters: list[PlannedChapter]) -> None:
-        """To chunks that are written as before, but which a new lexicon or rule says otherwise."""
-        from zbook.pipeline.respelling import new_readings, with_readings
-
-        said = {chunk.text: chunk.spoken for chapter in chapters for chunk in chapter.chunks}
-        rows = self._db.execute(
-            """SELECT DISTINCT chunks.text, planned, edits.text, edits.spoken, first_attempt
-               FROM chunks JOIN edits ON edits.job = chunks.job AND planned = chunks.spoken
-               WHERE chunks.job = ? AND edits.spoken IS NOT NULL""",
-            [job.id],
-        )
-        for text, planned, corrected, spoken, first_attempt in rows.fetchall():
-            if said.get(text, planned) != planned:
-                readings = new_readings(text, planned, said[text]).readings(corrected or text)
-                anew = with_readings(corrected or text, spoken, [*readings], job.metadata.language)
-                self._db.execute(
-                    "INSERT OR REPLACE INTO edits VALUES (?, ?, ?, ?, ?, NULL)",
-                    [job.id, said[text], corrected, anew, first_attempt],
-                )
-
     def append(self, job: Job, extras: list[PlannedChapter]) -> None:
         """Replace the chunks that belong to no chapter. They come last, so no number changes.
 
@@ -113,6 +95,7 @@ class Queue:
         if self._db.execute(query, {"job": job.id}).fetchall() == wanted:
             return
         with transaction(self._db.conn):
+            carry_corrections(self._db.conn, job, extras, may_be_recut=False)
             self._db.execute(f"DELETE FROM chunks WHERE {outside}", {"job": job.id})
             count = self._db.table("chunks").count_where("job = ?", [job.id])
             self._insert_chunks(job, extras, count)
@@ -191,7 +174,7 @@ class Queue:
         with transaction(self._db.conn):
             self._db.conn.executemany(
                 "INSERT OR REPLACE INTO edits "
-                "SELECT job, spoken, ?, ?, ?, ? FROM chunks WHERE job = ? AND position = ?",
+                "SELECT job, spoken, ?, ?, ?, ?, text FROM chunks WHERE job = ? AND position = ?",
                 ((*astuple(edit), job.id, queued.number - 1) for queued, edit in edits),
             )
             self.update(job, finished=False)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import defaultdict
 from pathlib import PurePath
 
 from sqlite_utils import Database, Migrations
@@ -139,21 +140,44 @@ def add_other_voices(db: Database) -> None:
 
 @migrations()
 def add_targets_of_outputs(db: Database) -> None:
-    """An earlier file is taken for a chapter if one with the number next to its own is there."""
+    """An earlier file is a chapter if the job has it, or a file in an unbroken row with it."""
     db.execute("ALTER TABLE outputs ADD COLUMN target TEXT")
     db.execute("UPDATE outputs SET target = path")
-    whole_books = {
-        (job, os.path.realpath(json.loads(settings)["target"]["path"]))
+    targets = {
+        job: os.path.realpath(json.loads(settings)["target"]["path"])
         for job, settings in db.execute("SELECT id, settings FROM jobs")
     }
-    numbered = [
-        (owner, str(path.with_name(f"*{path.suffix}")), int(number[0]), name)
-        for owner, name in db.execute("SELECT DISTINCT owner, path FROM outputs").fetchall()
-        if (number := re.match(r"[0-9]{3,}\b", (path := PurePath(name)).name))
-        and (owner, name) not in whole_books
-    ]
-    known = {row[:3] for row in numbered}
-    for owner, target, place, name in numbered:
-        if known & {(owner, target, place - 1), (owner, target, place + 1)}:
+    titles = {row[:2]: row[2] for row in db.execute("SELECT job, number, title FROM chapters")}
+    numbered, chapters = defaultdict(list), []
+    for owner, name in db.execute("SELECT DISTINCT owner, path FROM outputs").fetchall():
+        path = PurePath(name)
+        if name != targets.get(owner) and (parts := re.fullmatch(r"(\d{3,})( .+)?", path.stem)):
+            number, target = int(parts[1]), str(path.with_name(f"*{path.suffix}"))
+            numbered[owner, target, number].append(name)
+            title = titles.get((owner, number))
+            if title is not None and (
+                str(path.parent) == targets[owner] or _is_named_after(parts[2] or "", title)
+            ):
+                chapters.append((owner, target, number))
+    for owner, target, number in chapters:
+        for name in numbered.pop((owner, target, number), ()):
             query = "UPDATE outputs SET target = ? WHERE owner = ? AND path = ?"
             db.execute(query, [target, owner, name])
+            chapters += [(owner, target, number - 1), (owner, target, number + 1)]
+
+
+def _is_named_after(name: str, title: str) -> bool:
+    """A file's name lacks some of the marks, and the end of a long title."""
+    name, title = (re.sub(r"\W", "", text) for text in (name, title))
+    return title.startswith(name) if name else not title
+
+
+@migrations()
+def add_written_text_of_edits(db: Database) -> None:
+    """It stays unknown for the edits of chunks that the job no longer has."""
+    db.execute("ALTER TABLE edits ADD COLUMN written TEXT")
+    rows = db.execute("""
+        SELECT chunks.text, edits.job, planned
+        FROM chunks JOIN edits ON edits.job = chunks.job AND planned = chunks.spoken""")
+    query = "UPDATE edits SET written = ? WHERE job = ? AND planned = ?"
+    db.conn.executemany(query, rows.fetchall())

@@ -65,11 +65,12 @@ def own_readings(text: str, spoken: str, language: str) -> Lexicon:
     return Lexicon(entries.items())
 
 
-def new_readings(text: str, before: str, after: str) -> Lexicon:
-    """The words of `text` that are said otherwise in `after` than they were in `before`."""
-    changed = set(readings_between(text, after)) - set(readings_between(text, before))
-    entries = ((text[start:end].strip(), words.strip()) for start, end, words, _ in sorted(changed))
-    return Lexicon((written, words) for written, words in entries if written and has_words(words))
+def spoken_span(text: str, spoken: str, start: int, end: int, language: str) -> tuple[int, int]:
+    """Where a stretch of `text` lies in `spoken`."""
+    first, last = _spoken_span(text, list(readings_between(text, spoken)), start, end, language)
+    words = spoken[first : len(spoken) if end == len(text) else last]
+    first += len(words) - len(words.lstrip())
+    return first, first + len(words.strip())
 
 
 def _spoken_span(
