@@ -1,6 +1,7 @@
 """Corrections and pronunciations, when a book is planned anew."""
 
 import random
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,12 +10,12 @@ import pytest
 import zbook
 from zbook.jobs.workspace import open_workspace
 from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph
-from zbook.pipeline.corrections import Corrector, Wording, merge
-from zbook.pipeline.lexicon import Lexicon
+from zbook.pipeline.corrections import Proof
 from zbook.pipeline.plan import plan_book
 
 render = partial(zbook.render, language="en", format="wav")
 TYPO = "Siobhan saw teh cat by the old mill. “Come here,” she said, and the cat came to her."
+DIALOGUE = {"dialogue_voice": "piper:en_US-john-medium"}
 WORDS = "the old grey boat came slowly over water Siobhan Niamh 1066 £5 teh Mr."
 
 
@@ -68,15 +69,15 @@ def test_a_chosen_take_stays_when_its_pronunciation_moves_into_the_lexicon(engin
     assert zbook.review(everything=True)[1].take == take
 
 
-@pytest.mark.parametrize(
-    "recut", [{"max_seconds": 2}, {"dialogue_voice": "piper:en_US-john-medium"}]
-)
+@pytest.mark.parametrize("recut", [{"max_seconds": 2}, DIALOGUE])
 def test_corrections_outlast_other_cuts(corrected, recut):
     zbook.pronounce("came", "kame")
     before = said()
     assert render(corrected, **recut)[0].chunks > 4
     assert said() == before
     assert TYPO.replace("teh", "the") in " ".join(c.text for c in zbook.review(everything=True))
+    assert render(corrected, **recut)[0].rendered == 0
+    assert (render(corrected)[0].rendered, said()) == (0, before)
 
 
 def test_a_correction_that_has_no_place_is_named_and_kept(corrected, caplog):
@@ -88,7 +89,9 @@ def test_a_correction_that_has_no_place_is_named_and_kept(corrected, caplog):
     assert not caplog.messages
     corrected.write_text(text.replace("mill", "barn"))
     render(corrected)
-    assert "chapter 1 no longer fits the book, and is not used: Siobhan saw the" in caplog.text
+    assert "no longer fits, and is not used: Siobhan saw the" in caplog.text
+    render(corrected)
+    assert len(caplog.messages) == 1
     corrected.write_text(text)
     render(corrected)
     assert "saw the cat" in said()
@@ -96,20 +99,22 @@ def test_a_correction_that_has_no_place_is_named_and_kept(corrected, caplog):
 
 def test_a_correction_stays_off_a_passage_that_is_only_written_alike(engine, tmp_path):
     (book := tmp_path / "a.md").write_text("# IV\n\nShe wrote one word.\n\n# V\n\nIV\n")
-    render(book)
+    render(book, chapters="1")
     zbook.retake([1], text="The Ward")
-    for chapters in None, "2", None:
+    for chapters in "2", None, None:
         render(book, chapters=chapters)
         assert said().endswith("five IV")
     assert said().startswith("The Ward")
 
 
-def test_credits_keep_a_correction_under_a_new_lexicon(engine, book):
+def test_credits_keep_a_correction_under_a_new_lexicon(engine, book, caplog):
     acx = partial(zbook.render, book, language="en", preset="acx", tags={"title": "Siobhan"})
     acx()
     zbook.retake([7], text="Siobhan. A novel.")
     acx(lexicon=lexicon("Siobhan = Shivawn"))
-    assert "Shivawn. A novel." in said()
+    assert "Shivawn. A novel." in said() and not caplog.messages
+    acx(tags={"title": "Other"})
+    assert "no longer fits, and is not used: Siobhan. A novel." in caplog.text
 
 
 def test_a_pronunciation_reaches_the_credits_of_a_later_export(engine, book):
@@ -122,52 +127,77 @@ def test_a_pronunciation_reaches_the_credits_of_a_later_export(engine, book):
     assert "Other. Narrated by Neev" in said()
 
 
-@pytest.mark.parametrize(
-    ("base", "ours", "theirs", "both"),
-    [
-        ("lead teh way, lead pipe", "lead the way, lead pipe", "lead teh way, led pipe",
-         "lead the way, led pipe"),
-        ("Mister Nguyen", "Missus Nguyen", "Mister Win", "Missus Win"),
-        ("a Bob b", "a Rob b", "a Bo bee b", "a Rob b"),
-        ("a Bob b", "a Rob b", "a Bob Junior b", "a Rob b"),
-        ("a cat, dog", "a hat, dog", "a cat dog", "a hat, dog"),
-        ("cat&dog", "hat&dog", "cat and dog", "hat&dog"),
-        ("So go on Bob and sit", "go on Bob and sit down", "So go on Rob and sit",
-         "go on Rob and sit down"),
-    ],
-)  # fmt: skip
-def test_changes_merge_by_their_place(base, ours, theirs, both):
-    assert merge(base, ours, theirs) == both
+def test_a_lexicon_changes_only_its_own_words_in_a_correction(engine, write_book):
+    render(book := write_book("pipe", "You lead teh way, Mr. Nguyen, with the lead pipe."))
+    zbook.retake([2], text="You lead the way, Mrs. Nguyen, with the lead pipe.")
+    zbook.pronounce("way", "weigh")
+    render(book, lexicon=lexicon("lead pipe = led pipe", "Nguyen = Win", "way = road"))
+    assert said().endswith("You lead the weigh, Missus Win, with the led pipe.")
 
 
-@pytest.mark.parametrize("seed", [*range(20), 65, 134, 195, 554])
-def test_a_carried_correction_neither_drops_nor_doubles_a_word(seed):
+def test_a_correction_does_not_spread_to_chunks_that_a_new_cut_makes_alike(engine, write_book):
+    text = "“No,” said Alice. “Yes,” said Alice. “Perhaps,” said Alice."
+    render(book := write_book("tags", text))
+    zbook.retake([2], text=text.replace("Alice.", "Alice crossly.", 1))
+    render(book, **DIALOGUE)
+    assert (said().count("crossly"), said().count("Alice")) == (1, 3)
+
+
+def test_corrections_build_on_each_other_and_the_later_pronunciation_wins(corrected):
+    zbook.pronounce("mill", "mil")
+    render(corrected, **DIALOGUE)
+    first = zbook.review(everything=True)[1]
+    zbook.retake([2], text=first.text.replace("old", "new"))
+    zbook.pronounce("mill", "mull")
+    for options in {}, {"max_seconds": 2}, DIALOGUE:
+        render(corrected, **options)
+        assert "saw the cat by the new mull." in said()
+
+
+def test_a_pronunciation_outlasts_an_edit_of_the_book(engine, book):
+    render(book)
+    zbook.pronounce("apple", "appul")
+    assert render(book)[0].rendered == 0
+    book.write_text(book.read_text().replace("tree", "roof"))
+    render(book)
+    assert "appul fell from the roof" in said()
+
+
+@pytest.mark.parametrize("take", [1, 2])
+def test_a_chosen_take_stays_when_its_correction_is_made_in_the_book(corrected, take):
+    zbook.retake([2])
+    zbook.retake([2], take=take)
+    corrected.write_text(corrected.read_text().replace("teh", "the"))
+    render(corrected)
+    assert zbook.review(everything=True)[1].take == take
+
+
+def test_a_deleted_sentence_stays_out_when_it_becomes_a_chunk(engine, write_book):
+    parts = "She went home to tea. ", "All rights are reserved. ", "Then she went to bed."
+    render(book := write_book("notice", "".join(parts)))
+    zbook.retake([2], text=parts[0] + parts[2])
+    assert render(book, max_seconds=2)[0].chunks == 3
+    assert said().endswith(parts[0] + parts[2])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_new_cuts_give_exactly_the_corrected_words(seed):
     dice = random.Random(seed)
 
     def sentence():
         return f"Then {' '.join(dice.choices(WORDS.split(), k=dice.randint(8, 14)))} again."
 
-    paragraphs = [" ".join(sentence() for _ in range(dice.randint(1, 6))) for _ in range(6)]
+    def plan(seconds):
+        book = Book(Metadata("", None, "en"), [Chapter("", paragraphs)], [])
+        return plan_book(book, chars_per_second=15, max_seconds=seconds).chapters
 
-    def chunks(texts, seconds, names):
-        book = Book(Metadata("", None, "en"), [Chapter("", [*map(Paragraph, texts)])], [])
-        plan = plan_book(book, chars_per_second=15, max_seconds=seconds, lexicon=Lexicon(names))
-        return plan.chapters[0].chunks
-
-    names, old_names = [("Siobhan", "Shi vaun"), ("grey boat", "ship")], [("Niamh", "Neev")]
-    new = chunks(paragraphs, dice.choice([5, 8, 40]), names)
-    corrector = Corrector(new, "en")
-    for old in chunks(paragraphs, dice.choice([15, 25]), old_names):
-        before = Wording(old.text, old.spoken)
-        after = Wording(*(words.replace("teh", "that very") for words in before))
-        (run,) = corrector.find_whole(old.text) or corrector.find_recut(old.text)
-        assert corrector.correct(run, before, after)
-    changed = dict(corrector.corrected())
-    carried = [changed.get(index, chunk) for index, chunk in enumerate(new)]
-    wanted = chunks([text.replace("teh", "that very") for text in paragraphs], 40, names)
-    for side in "text", "spoken":
-        ours, right = (" ".join(getattr(c, side) for c in each) for each in (carried, wanted))
-        # Beside a correction, a word may keep its earlier pronunciation.
-        for written, spoken in *names, *old_names:
-            ours, right = ours.replace(spoken, written), right.replace(spoken, written)
-        assert ours.split() == right.split()
+    texts = (" ".join(sentence() for _ in range(dice.randint(1, 6))) for _ in range(6))
+    paragraphs, wanted = [*map(Paragraph, texts)], []
+    proof = Proof(plan(dice.choice([5, 8, 40])), lambda c, text: replace(c, text=text, spoken=text))
+    for old in plan(dice.choice([15, 25]))[0].chunks:
+        words = old.text.split()
+        at, gone = dice.randrange(len(words)), dice.choice([0, 1, 3, len(words)])
+        words[at : at + gone] = dice.choices(WORDS.split(), k=dice.randint(at == 0, 3))
+        assert proof.correct(old.text, " ".join(words), 1, or_elsewhere=False) == 1
+        wanted += words
+    assert "".join(" ".join(c.text for c in proof.chapters()[0].chunks).split()) == "".join(wanted)

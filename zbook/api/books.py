@@ -223,7 +223,7 @@ def _save(workspace: Workspace, job: Job, draft: Draft) -> None:
     with lock_cleaning():
         if draft.earlier and not draft.whole_book:
             set_aside(workspace.connection, draft.earlier)
-        workspace.queue.save(job, draft.plan.chapters)
+        workspace.queue.save(job, draft.plan.chapters, draft.paced.lexicon)
         if draft.whole_book:
             release_set_aside(workspace.connection, job)
 

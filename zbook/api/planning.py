@@ -16,7 +16,7 @@ from zbook.engines.specs import SPECS
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.database import connect, database_path
 from zbook.jobs.paces import Paces, default_pace, pace_key
-from zbook.jobs.status import earlier_chunks, job_id_for
+from zbook.jobs.status import earlier_chunks, job_id_for, pronunciations
 from zbook.pipeline.book import Book, Chapter, Metadata, Plan
 from zbook.pipeline.lexicon import Lexicon, read_lexicon
 from zbook.pipeline.plan import plan_book
@@ -94,13 +94,14 @@ class Planner:
         language = book.metadata.language
         for name in {None, self._dialogue}:
             _require_language(self._voice(name, language), language)
-        rate, earlier = self._recall(job_id, self.pace_key(language), language)
+        rate, earlier, said = self._recall(job_id, self.pace_key(language), language)
+        lexicon = (self._lexicon or Lexicon()).overruled_by(said) if said else self._lexicon
         planned = plan_book(
             book,
             chars_per_second=rate,
             max_seconds=self._max_seconds,
             chapters=chapters,
-            lexicon=self._lexicon,
+            lexicon=lexicon,
             earlier=earlier,
             dialogue_voice=self._dialogue,
             longest=lambda name: _longest_chunk(self._voice(name, language), rate),
@@ -113,7 +114,7 @@ class Planner:
                 self._dialogue,
             )
         keys = {name: self.pace_key(language, name) for name in dict.fromkeys(names)}
-        return PacedPlan(planned, rate, self._max_seconds, keys, self._engines(book), self._lexicon)
+        return PacedPlan(planned, rate, self._max_seconds, keys, self._engines(book), lexicon)
 
     def rehearse(self, chapters: str | None, language: str | None) -> None:
         """Plan a blank book, to raise now what would fail for any. `language` is that of all."""
@@ -151,17 +152,21 @@ class Planner:
             return self._narrator or default_voice(language, self._options)
         return None
 
-    def _recall(self, job_id: str, key: str, language: str) -> tuple[float, frozenset[str]]:
-        """The pace to plan with, and the chunks to keep."""
+    def _recall(
+        self, job_id: str, key: str, language: str
+    ) -> tuple[float, frozenset[str], dict[str, str]]:
+        """The pace to plan with, the chunks to keep, and the job's own pronunciations."""
         if not database_path().exists():
-            return self._chars_per_second or default_pace(language).chars_per_second, frozenset()
+            rate = self._chars_per_second or default_pace(language).chars_per_second
+            return rate, frozenset(), {}
         with connect() as connection:
             paces = Paces(connection)
             known = paces.known(key) or default_pace(language)
             rate = (
                 self._chars_per_second or paces.of_job(job_id, language) or known.chars_per_second
             )
-            return rate, earlier_chunks(connection, job_id, rate, self._max_seconds)
+            earlier = earlier_chunks(connection, job_id, rate, self._max_seconds)
+            return rate, earlier, pronunciations(connection, job_id)
 
 
 def _by_its_start(clip: Path) -> Voice:

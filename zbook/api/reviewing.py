@@ -21,8 +21,7 @@ from zbook.jobs.run import finish_jobs, require_same_model
 from zbook.jobs.workspace import Workspace, open_workspace
 from zbook.pipeline.book import PARAGRAPH_BREAK
 from zbook.pipeline.lexicon import Lexicon, typed_entry
-from zbook.pipeline.respelling import own_readings, with_readings
-from zbook.pipeline.spoken.speller import spoken_form
+from zbook.pipeline.respelling import own_readings, spelled_out, with_readings
 
 log = logging.getLogger(__name__)
 
@@ -128,10 +127,10 @@ def _redone(job: Job, queued: QueuedChunk, open_engine: OpenEngine, text: str | 
         return _anew(job, queued, open_engine)
     language = job.metadata.language
     paragraphs = as_book(text, language).chapters[0].paragraphs
+    text = PARAGRAPH_BREAK.join(paragraph.text for paragraph in paragraphs)
     lexicon = own_readings(queued.chunk.text, queued.chunk.spoken, language)
-    spoken = PARAGRAPH_BREAK.join(spoken_form(p, language, lexicon).spoken for p in paragraphs)
-    edit = _anew(job, queued, open_engine, spoken)
-    return replace(edit, text=PARAGRAPH_BREAK.join(p.text for p in paragraphs))
+    lexicon = lexicon.overruled_by(job.settings.pronunciations)
+    return replace(_anew(job, queued, open_engine, spelled_out(text, language, lexicon)), text=text)
 
 
 def _anew(job: Job, queued: QueuedChunk, open_engine: OpenEngine, spoken: str = "") -> Edit:

@@ -1,79 +1,112 @@
-"""Keep a job's corrections with their words when its chunks are replaced."""
+"""Keep what a user decided about a job's chunks when they are planned anew.
+
+A correction stays in `edits` as it was typed, and every new plan gets it from there. So no plan
+that is tried in between can spoil it.
+"""
 
 import logging
 import sqlite3
-from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
 
 from zbook.jobs.job import Job
 from zbook.jobs.results import excerpt
-from zbook.pipeline.book import PlannedChapter
+from zbook.pipeline.book import Chunk, PlannedChapter
+from zbook.pipeline.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
 
-def carry_corrections(
-    connection: sqlite3.Connection, job: Job, chapters: list[PlannedChapter], *, may_be_recut: bool
-) -> None:
-    """Call it while the earlier chunks are still stored. A correction with no place is kept."""
-    chunks = [chunk for chapter in chapters for chunk in chapter.chunks]
-    planned_now = {chunk.spoken for chunk in chunks}
-    rows = connection.execute(
-        """SELECT written, planned, text, spoken, first_attempt, accepted_take FROM edits
-           WHERE job = ? AND spoken IS NOT NULL AND written IS NOT NULL ORDER BY rowid DESC""",
-        [job.id],
-    ).fetchall()
-    if not (homeless := [row for row in rows if row[1] not in planned_now]):
-        return
-    from zbook.pipeline.corrections import Corrector, Wording
-
-    earlier = connection.execute("SELECT spoken FROM chunks WHERE job = ?", [job.id])
-    # A chunk that was there already, or has a correction, is another passage with like words.
-    taken = {spoken for (spoken,) in earlier} | {row[1] for row in rows}
-    corrector = Corrector(chunks, job.metadata.language)
-    first_attempts, accepted = defaultdict[int, int](int), {}
-    for written, planned, text, spoken, first_attempt, accepted_take in homeless:
-        runs = corrector.find_whole(written)
-        if may_be_recut and not runs:
-            runs = corrector.find_recut(written)
-        for run in runs:
-            is_free = not any(chunks[stretch.chunk].spoken in taken for stretch in run)
-            before, after = Wording(written, planned), Wording(text or written, spoken)
-            if is_free and corrector.correct(run, before, after):
-                accepted[spoken] = accepted_take
-                for index, *_ in run:
-                    first_attempts[index] = max(first_attempts[index], first_attempt)
-                forget = "DELETE FROM edits WHERE job = ? AND planned = ?"
-                connection.execute(forget, [job.id, planned])
-    for index, (text, spoken) in corrector.corrected():
-        chunk = chunks[index]
-        # Where the plan now says what a correction did, the choice among its takes still holds.
-        if (text, spoken) == (chunk.text, chunk.spoken) and spoken not in accepted:
-            continue
-        edit = None if text == chunk.text else text, spoken, first_attempts[index]
-        connection.execute(
-            "INSERT OR REPLACE INTO edits VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [job.id, chunk.spoken, *edit, accepted.get(spoken), chunk.text],
-        )
+class _Row(NamedTuple):
+    rowid: int
+    planned: str
+    written: str
+    text: str | None
+    spoken: str
+    first_attempt: int
+    accepted_take: str | None
+    in_chapter: int | None
+    """None for credits."""
+    fits: bool
 
 
-def warn_of_lost_corrections(
-    connection: sqlite3.Connection, job: Job, chapters: list[PlannedChapter]
-) -> None:
-    """Call it after `carry_corrections`, and before the earlier chunks go."""
-    planned_now = {chunk.spoken for chapter in chapters for chunk in chapter.chunks}
-    numbers = {chapter.number for chapter in chapters}
-    rows = connection.execute(
-        """SELECT DISTINCT chapter, planned, edits.text, edits.spoken FROM chunks
-           JOIN chapters ON chapters.job = chunks.job AND number = chapter
-           JOIN edits ON edits.job = chunks.job AND planned = chunks.spoken
-           WHERE chunks.job = ? AND edits.spoken IS NOT NULL ORDER BY position""",
-        [job.id],
+def with_corrections(
+    connection: sqlite3.Connection,
+    job: Job,
+    chapters: list[PlannedChapter],
+    lexicon: Lexicon | None,
+    *,
+    are_credits: bool,
+) -> list[PlannedChapter]:
+    """The chapters to store. `lexicon` is theirs, with the job's pronunciations."""
+    query = f"""SELECT {", ".join(_Row._fields)} FROM edits
+                WHERE job = ? AND spoken IS NOT NULL AND (in_chapter IS NULL) = ? ORDER BY rowid"""
+    rows = [_Row(*row) for row in connection.execute(query, [job.id, are_credits])]
+    connection.executemany(
+        "DELETE FROM edits WHERE rowid = ?", [(row.rowid,) for row in rows if row.text is None]
     )
-    for chapter, planned, text, spoken in rows:
-        is_read = job.settings.whole_book or chapter in numbers
-        if is_read and planned_now.isdisjoint([planned, spoken]):
-            log.warning(
-                "A correction in chapter %d no longer fits the book, and is not used: %s",
-                chapter,
-                excerpt(text or spoken),
-            )
+    if corrections := [row for row in rows if row.text is not None]:
+        chapters = _replay(connection, job, chapters, lexicon, corrections)
+    _hand_over_takes(connection, job, chapters, rows)
+    return chapters
+
+
+def _replay(
+    connection: sqlite3.Connection,
+    job: Job,
+    chapters: list[PlannedChapter],
+    lexicon: Lexicon | None,
+    corrections: list[_Row],
+) -> list[PlannedChapter]:
+    from zbook.pipeline.corrections import Proof
+    from zbook.pipeline.respelling import spelled_out
+
+    def rewrite(chunk: Chunk, text: str) -> Chunk:
+        spoken = spelled_out(text, job.metadata.language, lexicon)
+        seconds = len(spoken) / job.settings.chars_per_second
+        return replace(chunk, text=text, spoken=spoken, seconds=seconds)
+
+    proof, numbers = Proof(chapters, rewrite), {chapter.number for chapter in chapters}
+
+    def is_read(row: _Row) -> bool:
+        return job.settings.whole_book or row.in_chapter is None or row.in_chapter in numbers
+
+    def is_placed(row: _Row) -> bool:
+        text, chapter = row.text or "", row.in_chapter or 0
+        found = proof.note(row.planned, text, chapter)
+        # The second finds a correction that has been made in the book itself.
+        for words in row.written, text:
+            if found is None and is_read(row):
+                anywhere = job.settings.whole_book or row.in_chapter is None
+                found = proof.correct(words, text, chapter, or_elsewhere=anywhere)
+        if found is not None and is_read(row):
+            query = "UPDATE edits SET fits = 1, in_chapter = ? WHERE rowid = ?"
+            connection.execute(query, [row.in_chapter and found, row.rowid])
+        return found is not None
+
+    # One may build on another that a retake has since made the later of the two.
+    while len(left := [row for row in corrections if not is_placed(row)]) < len(corrections):
+        corrections = left
+    for row in corrections:
+        if row.fits and is_read(row):
+            connection.execute("UPDATE edits SET fits = 0 WHERE rowid = ?", [row.rowid])
+            log.warning("A correction no longer fits, and is not used: %s", excerpt(row.text or ""))
+    return proof.chapters()
+
+
+def _hand_over_takes(
+    connection: sqlite3.Connection, job: Job, chapters: list[PlannedChapter], rows: list[_Row]
+) -> None:
+    """Where a plan says what an edit did, the retakes and the choice among them still hold."""
+    planned = {chunk.spoken for chapter in chapters for chunk in chapter.chunks}
+    connection.executemany(
+        """INSERT OR REPLACE INTO edits (job, planned, first_attempt, accepted_take)
+           SELECT :job, :spoken, :first_attempt, :accepted_take WHERE NOT EXISTS (
+               SELECT 1 FROM edits WHERE job = :job AND planned = :spoken
+               AND (spoken IS NOT NULL OR rowid > :rowid))""",
+        (
+            row._asdict() | {"job": job.id}
+            for row in rows
+            if row.text is None or row.spoken in planned
+        ),
+    )

@@ -24,11 +24,12 @@ def queue_credits(queue: Queue, job: Job) -> None:
     if job.settings.target.preset:
         opening, *_, closing = exported_chapters(queue, job)
         texts = zip((opening, closing), acx.credits(job.metadata), strict=True)
-        queue.append(job, [PlannedChapter(*place, [_chunk(job, text)]) for place, text in texts])
+        lexicon = Lexicon(job.settings.credit_readings).overruled_by(job.settings.pronunciations)
+        extras = [PlannedChapter(*place, [_chunk(job, text, lexicon)]) for place, text in texts]
+        queue.append(job, extras, lexicon)
 
 
-def _chunk(job: Job, text: str) -> Chunk:
+def _chunk(job: Job, text: str, lexicon: Lexicon) -> Chunk:
     text = " ".join(text.split())
-    lexicon = Lexicon([*job.settings.pronunciations.items(), *job.settings.credit_readings])
     spoken = spoken_form(Paragraph(text), job.metadata.language, lexicon).spoken
     return Chunk(text, spoken, len(spoken) / job.settings.chars_per_second, Break.CHAPTER)

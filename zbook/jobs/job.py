@@ -47,7 +47,7 @@ class Settings:
     credit_readings: list[tuple[str, str]] = field(default_factory=list)
     """The lexicon's entries for the title, the author and the narrator."""
     pronunciations: dict[str, str] = field(default_factory=dict)
-    """Those of `retake --say`, for credits that are made later."""
+    """Those of `retake --say`. Every later plan has them in its lexicon."""
 
     @property
     def edition(self) -> Edition:

@@ -9,10 +9,11 @@ from enum import StrEnum
 
 from sqlite_utils import Database
 
-from zbook.jobs.corrections import carry_corrections, warn_of_lost_corrections
+from zbook.jobs.corrections import with_corrections
 from zbook.jobs.database import transaction
 from zbook.jobs.job import Job, Settings
 from zbook.pipeline.book import Break, Chunk, Metadata, PlannedChapter
+from zbook.pipeline.lexicon import Lexicon
 from zbook.voices.voice import Voice
 
 _LIBRARY_TAGS = ("narrator", "series", "series_part", "description", "date", "publisher")
@@ -66,11 +67,12 @@ class Queue:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = Database(connection, execute_plugins=False)
 
-    def save(self, job: Job, chapters: list[PlannedChapter]) -> None:
+    def save(
+        self, job: Job, chapters: list[PlannedChapter], lexicon: Lexicon | None = None
+    ) -> None:
         """Make the job, or replace its snapshot. Its chunks find their takes again by content."""
         with transaction(self._db.conn):
-            carry_corrections(self._db.conn, job, chapters, may_be_recut=True)
-            warn_of_lost_corrections(self._db.conn, job, chapters)
+            chapters = with_corrections(self._db.conn, job, chapters, lexicon, are_credits=False)
             for table in "chunks", "chapters", "other_voices":
                 self._db.execute(f"DELETE FROM {table} WHERE job = ?", [job.id])
             self._db.table("jobs").upsert(_job_row(job), pk="id")
@@ -84,18 +86,18 @@ class Queue:
             )
             self._insert_chunks(job, chapters, 0)
 
-    def append(self, job: Job, extras: list[PlannedChapter]) -> None:
+    def append(self, job: Job, extras: list[PlannedChapter], lexicon: Lexicon) -> None:
         """Replace the chunks that belong to no chapter. They come last, so no number changes.
 
         If they are the same, they stay as they are, and keep their takes.
         """
         outside = "job = :job AND chapter NOT IN (SELECT number FROM chapters WHERE job = :job)"
-        wanted = [(each.number, c.text, c.spoken) for each in extras for c in each.chunks]
         query = f"SELECT chapter, text, spoken FROM chunks WHERE {outside} ORDER BY position"
-        if self._db.execute(query, {"job": job.id}).fetchall() == wanted:
-            return
         with transaction(self._db.conn):
-            carry_corrections(self._db.conn, job, extras, may_be_recut=False)
+            extras = with_corrections(self._db.conn, job, extras, lexicon, are_credits=True)
+            wanted = [(each.number, c.text, c.spoken) for each in extras for c in each.chunks]
+            if self._db.execute(query, {"job": job.id}).fetchall() == wanted:
+                return
             self._db.execute(f"DELETE FROM chunks WHERE {outside}", {"job": job.id})
             count = self._db.table("chunks").count_where("job = ?", [job.id])
             self._insert_chunks(job, extras, count)
@@ -173,8 +175,10 @@ class Queue:
     def edit(self, job: Job, edits: Iterable[tuple[QueuedChunk, Edit]]) -> None:
         with transaction(self._db.conn):
             self._db.conn.executemany(
-                "INSERT OR REPLACE INTO edits "
-                "SELECT job, spoken, ?, ?, ?, ?, text FROM chunks WHERE job = ? AND position = ?",
+                """INSERT OR REPLACE INTO edits
+                   SELECT chunks.job, spoken, ?, ?, ?, ?, text, number, 1 FROM chunks
+                   LEFT JOIN chapters ON chapters.job = chunks.job AND number = chapter
+                   WHERE chunks.job = ? AND position = ?""",
                 ((*astuple(edit), job.id, queued.number - 1) for queued, edit in edits),
             )
             self.update(job, finished=False)

@@ -173,11 +173,13 @@ def _is_named_after(name: str, title: str) -> bool:
 
 
 @migrations()
-def add_written_text_of_edits(db: Database) -> None:
-    """It stays unknown for the edits of chunks that the job no longer has."""
-    db.execute("ALTER TABLE edits ADD COLUMN written TEXT")
+def add_places_of_edits(db: Database) -> None:
+    """For a chunk that the job no longer has, its spoken words stand in, and no chapter."""
+    for column in "written TEXT", "in_chapter INTEGER", "fits INTEGER NOT NULL DEFAULT 1":
+        db.execute(f"ALTER TABLE edits ADD COLUMN {column}")
+    db.execute("UPDATE edits SET written = planned, in_chapter = -1")
     rows = db.execute("""
-        SELECT chunks.text, edits.job, planned
+        SELECT chunks.text, chunks.chapter, edits.job, planned
         FROM chunks JOIN edits ON edits.job = chunks.job AND planned = chunks.spoken""")
-    query = "UPDATE edits SET written = ? WHERE job = ? AND planned = ?"
+    query = "UPDATE edits SET written = ?, in_chapter = ? WHERE job = ? AND planned = ?"
     db.conn.executemany(query, rows.fetchall())

@@ -56,13 +56,19 @@ def earlier_chunks(
     """The spoken text of a job's chunks, unless they were cut to another size."""
     rows = connection.execute(
         """SELECT spoken
-           FROM (SELECT job, spoken FROM chunks UNION ALL SELECT job, spoken FROM set_aside)
+           FROM (SELECT job, spoken FROM chunks UNION ALL SELECT job, spoken FROM set_aside
+                 UNION ALL SELECT job, spoken FROM edits WHERE spoken IS NOT NULL)
            JOIN jobs ON job = id
            WHERE id = ? AND json_extract(settings, '$.chars_per_second') = ?
                         AND json_extract(settings, '$.max_seconds') = ?""",
         [job_id, chars_per_second, max_seconds],
     )
     return frozenset(spoken for (spoken,) in rows)
+
+
+def pronunciations(connection: sqlite3.Connection, job_id: str) -> dict[str, str]:
+    query = "SELECT key, value FROM jobs, json_each(settings, '$.pronunciations') WHERE jobs.id = ?"
+    return dict(connection.execute(query, [job_id]))
 
 
 def job_statuses(connection: sqlite3.Connection, job_id: str | None = None) -> list[JobStatus]:

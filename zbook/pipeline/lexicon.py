@@ -37,13 +37,22 @@ class _Node:
 class Lexicon:
     def __init__(self, entries: Iterable[tuple[str, str]] = ()) -> None:
         """`entries` are pairs of the written and the spoken form."""
-        self._root = _Node()
+        self._root, self._entries = _Node(), list(entries)
         # Of two entries that differ only in case, the one with more capitals is tried first.
-        for written, spoken in sorted(entries, key=lambda pair: -sum(map(str.isupper, pair[0]))):
+        for written, spoken in sorted(self._entries, key=lambda e: -sum(map(str.isupper, e[0]))):
             node, tokens = self._root, _tokens(written)
             for token in tokens:
                 node = node.following.setdefault(token.casefold(), _Node())
             node.entries.append(("".join(tokens), spoken))
+
+    def overruled_by(self, entries: dict[str, str]) -> "Lexicon":
+        """With these too, and without its own for the words that they match."""
+        new = Lexicon(entries.items())
+
+        def is_matched(written: str) -> bool:
+            return any(at.end - at.start == len(written) for at in new.readings(written))
+
+        return Lexicon([*entries.items(), *(e for e in self._entries if not is_matched(e[0]))])
 
     def readings(self, text: str, *, any_case: bool = False) -> Iterator[Reading]:
         """The longest entry at each place, from the left."""

@@ -53,7 +53,7 @@ def with_readings(text: str, spoken: str, readings: list[Reading], language: str
 
 def own_readings(text: str, spoken: str, language: str) -> Lexicon:
     """The words of a chunk that are always said otherwise than the rules would say them."""
-    usual = set(readings_between(text, _by_the_rules(text, language)))
+    usual = set(readings_between(text, spelled_out(text, language)))
     own = [reading for reading in readings_between(text, spoken) if reading not in usual]
     entries = {}
     for start, end, words, _ in own:
@@ -63,14 +63,6 @@ def own_readings(text: str, spoken: str, language: str) -> Lexicon:
             if all(any(r.start <= at.start < r.end for r in own) for at in places):
                 entries[written] = words.strip()
     return Lexicon(entries.items())
-
-
-def spoken_span(text: str, spoken: str, start: int, end: int, language: str) -> tuple[int, int]:
-    """Where a stretch of `text` lies in `spoken`."""
-    first, last = _spoken_span(text, list(readings_between(text, spoken)), start, end, language)
-    words = spoken[first : len(spoken) if end == len(text) else last]
-    first += len(words) - len(words.lstrip())
-    return first, first + len(words.strip())
 
 
 def _spoken_span(
@@ -96,7 +88,7 @@ def _cut(text: str, reading: Reading, at: int, language: str) -> int:
     """Between the reading's words, where both sides sound most like the text around `at`."""
     words = reading.words
     sides = [
-        _by_the_rules(side, language) for side in (text[reading.start : at], text[at : reading.end])
+        spelled_out(side, language) for side in (text[reading.start : at], text[at : reading.end])
     ]
 
     def distance(cut: int) -> int:
@@ -109,6 +101,7 @@ def _cut(text: str, reading: Reading, at: int, language: str) -> int:
     )
 
 
-def _by_the_rules(text: str, language: str) -> str:
+def spelled_out(text: str, language: str, lexicon: Lexicon | None = None) -> str:
+    """A chunk's text, read as prose."""
     paragraphs = map(Paragraph, text.split(PARAGRAPH_BREAK))
-    return PARAGRAPH_BREAK.join(spoken_form(each, language).spoken for each in paragraphs)
+    return PARAGRAPH_BREAK.join(spoken_form(each, language, lexicon).spoken for each in paragraphs)
