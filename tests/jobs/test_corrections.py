@@ -10,7 +10,7 @@ import pytest
 import zbook
 from zbook.jobs.workspace import open_workspace
 from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph
-from zbook.pipeline.corrections import Proof
+from zbook.pipeline.corrections import CorrectedPlan
 from zbook.pipeline.plan import plan_book
 
 render = partial(zbook.render, language="en", format="wav")
@@ -193,11 +193,13 @@ def test_new_cuts_give_exactly_the_corrected_words(seed):
 
     texts = (" ".join(sentence() for _ in range(dice.randint(1, 6))) for _ in range(6))
     paragraphs, wanted = [*map(Paragraph, texts)], []
-    proof = Proof(plan(dice.choice([5, 8, 40])), lambda c, text: replace(c, text=text, spoken=text))
+    anew = CorrectedPlan(
+        plan(dice.choice([5, 8, 40])), lambda c, text: replace(c, text=text, spoken=text)
+    )
     for old in plan(dice.choice([15, 25]))[0].chunks:
         words = old.text.split()
         at, gone = dice.randrange(len(words)), dice.choice([0, 1, 3, len(words)])
         words[at : at + gone] = dice.choices(WORDS.split(), k=dice.randint(at == 0, 3))
-        assert proof.correct(old.text, " ".join(words), 1, or_elsewhere=False) == 1
+        assert anew.correct(old.text, " ".join(words), 1, or_elsewhere=False) == 1
         wanted += words
-    assert "".join(" ".join(c.text for c in proof.chapters()[0].chunks).split()) == "".join(wanted)
+    assert "".join(" ".join(c.text for c in anew.chapters()[0].chunks).split()) == "".join(wanted)

@@ -9,8 +9,8 @@ from typing import Any, TypedDict
 from zbook.api import StrPath, absolute
 from zbook.engines.options import check_range
 from zbook.errors import UsageError, ZbookError
-from zbook.pipeline.book import LARGEST_COVER_MB, Metadata
-from zbook.pipeline.cover import prepare_cover
+from zbook.pipeline.book import Metadata
+from zbook.pipeline.cover import LARGEST_COVER_MB, prepare_cover
 from zbook.pipeline.export import FORMATS, Target, acx, check_writable, choose_target
 from zbook.pipeline.export.encode import check_bitrate
 from zbook.pipeline.export.tags import storable

@@ -138,7 +138,7 @@ def _anew(job: Job, queued: QueuedChunk, open_engine: OpenEngine, spoken: str = 
     job, edit = job.by_voice[queued.chunk.voice], queued.edit
     engine = open_engine(job.voice.engine, job.settings.options)
     require_same_model(engine, job)
-    if spoken and not engine.can_speak(spoken, len(spoken) / job.settings.chars_per_second):
+    if spoken and not engine.can_speak(spoken, job.seconds_of(spoken)):
         raise UsageError(
             f"That text is too long for one chunk (number {queued.number}). "
             "Edit the book or its lexicon, and render it again."

@@ -161,7 +161,7 @@ def _speak_raw(
     engine = casting.open_engine(job.voice.engine, settings.options)
     introduce(engine, [job])
     key = take_key(content_key(text, settings.identity, settings.seed), 0)
-    planned = len(text) / settings.chars_per_second
+    planned = job.seconds_of(text)
     requests = iter([Request(key, text, job.voice, seed_for(key), planned)])
     meter, audio = Meter(planned, planned, progress), None
     meter.report()

@@ -58,30 +58,33 @@ def _replay(
     lexicon: Lexicon | None,
     corrections: list[_Row],
 ) -> list[PlannedChapter]:
-    from zbook.pipeline.corrections import Proof
+    from zbook.pipeline.corrections import CorrectedPlan
     from zbook.pipeline.respelling import spelled_out
 
     def rewrite(chunk: Chunk, text: str) -> Chunk:
         spoken = spelled_out(text, job.metadata.language, lexicon)
-        seconds = len(spoken) / job.settings.chars_per_second
-        return replace(chunk, text=text, spoken=spoken, seconds=seconds)
+        return replace(chunk, text=text, spoken=spoken, seconds=job.seconds_of(spoken))
 
-    proof, numbers = Proof(chapters, rewrite), {chapter.number for chapter in chapters}
+    plan, numbers = CorrectedPlan(chapters, rewrite), {chapter.number for chapter in chapters}
+
+    def may_be_anywhere(row: _Row) -> bool:
+        return job.settings.whole_book or row.in_chapter is None
 
     def is_read(row: _Row) -> bool:
-        return job.settings.whole_book or row.in_chapter is None or row.in_chapter in numbers
+        return may_be_anywhere(row) or row.in_chapter in numbers
 
     def is_placed(row: _Row) -> bool:
         text, chapter = row.text or "", row.in_chapter or 0
-        found = proof.note(row.planned, text, chapter)
+        found = plan.note(row.planned, text, chapter)
+        if not is_read(row):
+            return found is not None
         # The second finds a correction that has been made in the book itself.
         for words in row.written, text:
-            if found is None and is_read(row):
-                anywhere = job.settings.whole_book or row.in_chapter is None
-                found = proof.correct(words, text, chapter, or_elsewhere=anywhere)
-        if found is not None and is_read(row):
+            if found is None:
+                found = plan.correct(words, text, chapter, or_elsewhere=may_be_anywhere(row))
+        if found is not None:
             query = "UPDATE edits SET fits = 1, in_chapter = ? WHERE rowid = ?"
-            connection.execute(query, [row.in_chapter and found, row.rowid])
+            connection.execute(query, [None if row.in_chapter is None else found, row.rowid])
         return found is not None
 
     # One may build on another that a retake has since made the later of the two.
@@ -91,7 +94,7 @@ def _replay(
         if row.fits and is_read(row):
             connection.execute("UPDATE edits SET fits = 0 WHERE rowid = ?", [row.rowid])
             log.warning("A correction no longer fits, and is not used: %s", excerpt(row.text or ""))
-    return proof.chapters()
+    return plan.chapters()
 
 
 def _hand_over_takes(

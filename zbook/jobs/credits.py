@@ -2,11 +2,11 @@
 
 from zbook.jobs.job import Job
 from zbook.jobs.queue import Queue
-from zbook.pipeline.book import Break, Chunk, Metadata, Paragraph, PlannedChapter
+from zbook.pipeline.book import Break, Chunk, Metadata, PlannedChapter
 from zbook.pipeline.export import acx
 from zbook.pipeline.export.target import with_credits
 from zbook.pipeline.lexicon import Lexicon
-from zbook.pipeline.spoken.speller import spoken_form
+from zbook.pipeline.respelling import spelled_out
 
 
 def exported_chapters(queue: Queue, job: Job) -> list[tuple[int, str]]:
@@ -31,5 +31,5 @@ def queue_credits(queue: Queue, job: Job) -> None:
 
 def _chunk(job: Job, text: str, lexicon: Lexicon) -> Chunk:
     text = " ".join(text.split())
-    spoken = spoken_form(Paragraph(text), job.metadata.language, lexicon).spoken
-    return Chunk(text, spoken, len(spoken) / job.settings.chars_per_second, Break.CHAPTER)
+    spoken = spelled_out(text, job.metadata.language, lexicon)
+    return Chunk(text, spoken, job.seconds_of(spoken), Break.CHAPTER)

@@ -98,5 +98,9 @@ class Job:
             for name, role in self.settings.roles.items()
         }
 
+    def seconds_of(self, spoken: str) -> float:
+        """At the pace that the job was planned with."""
+        return len(spoken) / self.settings.chars_per_second
+
     def content_of(self, spoken: str) -> str:
         return content_key(spoken, self.settings.identity, self.settings.seed)

@@ -190,7 +190,7 @@ def _queued(job: Job, row: tuple) -> QueuedChunk:
     choice = Choice(State(state), *rest[:3])
     edit = Edit() if rest[5] is None else Edit(*rest[3:])
     if edit.spoken is not None:
-        seconds = len(edit.spoken) / job.settings.chars_per_second
+        seconds = job.seconds_of(edit.spoken)
         chunk = replace(chunk, text=edit.text or text, spoken=edit.spoken, seconds=seconds)
     return QueuedChunk(position + 1, chapter, content, chunk, choice, edit)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 PARAGRAPH_BREAK = "\n\n"
-LARGEST_COVER_MB = 50
 
 SKIP_KINDS = (
     "contents",

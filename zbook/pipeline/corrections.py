@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from zbook.pipeline.book import Break, Chunk, PlannedChapter
@@ -15,52 +15,50 @@ from zbook.pipeline.spoken.reading import SpokenText
 _TELLING_IN_CHAPTER, _TELLING_IN_BOOK = 10, 30
 
 
-@dataclass
 class _Line:
-    chapter: int
-    chunk: Chunk
-    """As it is to be stored."""
-    text: str
-    """With every correction so far."""
-    squeezed: str
+    """A chunk as it is to be stored, and its text with every correction so far."""
+
+    def __init__(self, chapter: int, chunk: Chunk) -> None:
+        self.chapter, self.chunk = chapter, chunk
+        self.read_as(chunk.text)
+
+    def read_as(self, text: str) -> None:
+        self.text, self.squeezed = text, _squeezed(text)
 
 
 _Run = list[tuple[_Line, int, int]]
 """Chunks in a row, each with a span of its squeezed text."""
 
 
-class Proof:
-    """A plan under correction. Each method gives the chapter that has the words, if any does."""
+class CorrectedPlan:
+    """`note` and `correct` give the chapter that has the words, if any does."""
 
     def __init__(self, chapters: list[PlannedChapter], rewrite: Callable[[Chunk, str], Chunk]):
         self._chapters, self._rewrite = chapters, rewrite
-        self._lines = [
-            _Line(chapter.number, chunk, chunk.text, _squeezed(chunk.text))
-            for chapter in chapters
-            for chunk in chapter.chunks
-        ]
+        self._lines = [_Line(each.number, chunk) for each in chapters for chunk in each.chunks]
         self._by_spoken = defaultdict(list)
         for line in self._lines:
             self._by_spoken[line.chunk.spoken].append(line)
 
     def note(self, planned: str, text: str, chapter: int) -> int | None:
         """A correction of chunks that the plan still has, and which are stored as planned."""
-        lines = [line for line in self._by_spoken[planned] if line.chunk.spoken == planned]
+        lines = self._saying(planned)
         for line in lines:
-            line.text, line.squeezed = text, _squeezed(text)
+            line.read_as(text)
         return min((line.chapter for line in lines), key=lambda n: abs(n - chapter), default=None)
 
     def correct(self, written: str, text: str, chapter: int, *, or_elsewhere: bool) -> int | None:
         """Put `text` in the place of `written`. Chunks that it leaves unchanged stay as planned."""
         wanted = _squeezed(written)
         own = [line for line in self._lines if line.chapter == chapter]
-        places = [(own, _TELLING_IN_CHAPTER), *[(self._lines, _TELLING_IN_BOOK)] * or_elsewhere]
+        places = [(own, _TELLING_IN_CHAPTER)]
+        if or_elsewhere:
+            places.append((self._lines, _TELLING_IN_BOOK))
         for lines, telling in places:
             is_telling = len(wanted) >= telling
             whole = next((line for line in lines if line.squeezed == wanted), None)
             if whole and (is_telling or lines is own):
-                twins = [line for line in self._lines if line.chunk.spoken == whole.chunk.spoken]
-                for twin in twins:
+                for twin in self._saying(whole.chunk.spoken):
                     self._set(twin, text)
                 return whole.chapter
             if is_telling and (run := _only_run(lines, wanted)):
@@ -81,6 +79,10 @@ class Proof:
                 kept[-1] = replace(kept[-1], break_after=longer, pause_ms=pause)
         return [replace(chapter, chunks=chunks[chapter.number]) for chapter in self._chapters]
 
+    def _saying(self, spoken: str) -> list[_Line]:
+        """A rewritten chunk is still listed under its earlier words."""
+        return [line for line in self._by_spoken[spoken] if line.chunk.spoken == spoken]
+
     def _spread(self, written: str, text: str, run: _Run) -> None:
         shares = _shares(written, text, [end - start for _, start, end in run])
         for (line, start, end), share in zip(run, shares, strict=True):
@@ -90,7 +92,7 @@ class Proof:
 
     def _set(self, line: _Line, text: str) -> None:
         if (text := text.strip()) != line.text:
-            line.text, line.squeezed = text, _squeezed(text)
+            line.read_as(text)
             line.chunk = self._rewrite(line.chunk, text)
             self._by_spoken[line.chunk.spoken].append(line)
 
@@ -109,15 +111,18 @@ def _only_run(lines: list[_Line], wanted: str) -> _Run:
 
 def _shares(written: str, text: str, lengths: list[int]) -> Iterator[str]:
     """All of `text`, cut where `written` is after so many characters that are not white space."""
-    way, kept, cuts = SpokenText(written, readings_between(written, text)), _offsets(written), [0]
-    for count in (ends := list(accumulate(lengths[:-1]))):
-        # A change that lies across a cut goes to the earlier chunk.
-        offsets = map(way.spoken_offset, range(kept[count], len(written) + 1))
-        cuts.append(next(offset for offset in offsets if offset is not None))
-    cuts.append(len(text))
-    for at in reversed(range(1, len(cuts) - 1)):
-        # So does the full stop that is left of a deleted sentence.
-        if not has_words(text, cuts[at], cuts[at + 1]) and has_words(written, kept[ends[at - 1]]):
+    way, kept = SpokenText(written, readings_between(written, text)), _offsets(written)
+    starts = [kept[count] for count in accumulate(lengths[:-1])]
+
+    def in_text(start: int) -> int:
+        """A change that lies across a cut goes to the earlier chunk."""
+        offsets = map(way.spoken_offset, range(start, len(written) + 1))
+        return next(offset for offset in offsets if offset is not None)
+
+    cuts = [0, *map(in_text, starts), len(text)]
+    for at, start in reversed(list(enumerate(starts, 1))):
+        # The full stop that is left of a deleted sentence goes to the earlier chunk too.
+        if not has_words(text, cuts[at], cuts[at + 1]) and has_words(written, start):
             cuts[at] = cuts[at + 1]
     return (text[start:end].strip() for start, end in pairwise(cuts))
 

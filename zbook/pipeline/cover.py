@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 log = logging.getLogger(__name__)
 
+LARGEST_COVER_MB = 50
 _COVER_SIDE = 2400
 
 

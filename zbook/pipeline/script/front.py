@@ -10,8 +10,8 @@ from pathlib import Path
 
 import yaml
 
-from zbook.pipeline.book import LARGEST_COVER_MB, Metadata
-from zbook.pipeline.cover import bitmap_format
+from zbook.pipeline.book import Metadata
+from zbook.pipeline.cover import LARGEST_COVER_MB, bitmap_format
 from zbook.pipeline.read.blocks import tidy
 from zbook.pipeline.read.details import publication_date, whole_characters
 from zbook.pipeline.read.language import language_tag
