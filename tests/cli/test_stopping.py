@@ -19,7 +19,7 @@ from zbook.pipeline.listen.listener import Listener
 
 def judge(*_):
     print("Listening", flush=True)  # On standard error, a line of progress could cut into it.
-    time.sleep(90)
+    time.sleep(600)
 
 Listener.prepare, Listener.judge = lambda _: None, judge
 signal.signal(signal.SIGINT, signal.default_int_handler)

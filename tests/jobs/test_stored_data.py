@@ -21,12 +21,14 @@ def earlier_home(request, zbook_home, tmp_path, tiny_model):
         database.executescript(
             script.replace("{work}", str(tmp_path)).replace("{model}", str(tiny_model))
         )
+    return request.param
 
 
 def test_jobs_takes_and_voices_open_whole(earlier_home, tmp_path):
-    assert [(job.title, job.done, job.chunks) for job in zbook.status()[:2]] == [
+    assert [(job.title, job.done, job.chunks) for job in zbook.status()] == [
         ("cloned", 1, 1),
         ("tale", 4, 4),
+        *([] if earlier_home == "home-v1" else [("cast", 4, 4)]),
     ]
     assert zbook.review("tale", everything=True)[3].text == "Cy came."
     assert "alice" in [voice.name for voice in zbook.list_voices()]
