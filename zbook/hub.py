@@ -1,14 +1,23 @@
 """Model files from the Hugging Face hub, fetched once and then used offline."""
 
+import atexit
 import logging
 import os
-from contextlib import suppress
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from zbook.errors import ZbookError
+from zbook.storage import noted_scratch, remove_abandoned_scratch, size_text
 
 log = logging.getLogger(__name__)
+
+_RESTART = "After a stop, finished files are kept, but an unfinished one starts again from zero."
 
 
 class NotInRepository(ZbookError):
@@ -16,21 +25,28 @@ class NotInRepository(ZbookError):
 
 
 def download(repo: str, patterns: list[str]) -> Path:
-    """The snapshot folder of `repo`, holding every file that the patterns match."""
+    """Return the snapshot folder of `repo`, holding every file that the patterns match."""
+    remove_abandoned_scratch()
     folder = cached(repo, patterns)
     if folder is not None:
         return folder
-    from huggingface_hub import list_repo_files, snapshot_download
+    from huggingface_hub import snapshot_download
 
     try:
-        missing = _unmatched(list_repo_files(repo), patterns)
-        if not missing:
-            log.info("Downloading from %s. This is needed only once.", repo)
-            return Path(snapshot_download(repo, allow_patterns=patterns))
+        if size := _missing_bytes(repo, patterns):
+            _require_room(repo, size)
+            log.info("Downloading %s from %s, only this once. %s", size_text(size), repo, _RESTART)
+        _note_partial_files(_repo_folder(repo).resolve() / "blobs")
+        # In this thread, the library would hold a Ctrl-C back until its gigabytes had arrived.
+        pool = ThreadPoolExecutor(1)
+        fetching = pool.submit(lambda: snapshot_download(repo, allow_patterns=patterns))
+        pool.shutdown(wait=False)
+        return Path(fetching.result())
+    except ZbookError:
+        raise
     # The hub's transports share no base class for their errors.
     except Exception as error:
         raise ZbookError(f"Cannot download {repo}: {_explain(error)}") from error
-    raise NotInRepository(f"{repo} has no {missing[0]}. Check the name.")
 
 
 def cached(repo: str, patterns: list[str]) -> Path | None:
@@ -40,7 +56,7 @@ def cached(repo: str, patterns: list[str]) -> Path | None:
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
     # Fetching other files may have moved `main` on to a snapshot that lacks these.
-    snapshots = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}", "snapshots")
+    snapshots = _repo_folder(repo) / "snapshots"
     for revision in ["main", *sorted(path.name for path in snapshots.glob("[0-9a-f]*"))]:
         # The library checks the folder against the listing that it saved before downloading.
         with suppress(OSError):
@@ -51,6 +67,55 @@ def cached(repo: str, patterns: list[str]) -> Path | None:
             if not _unmatched([file.as_posix() for file in files], patterns):
                 return Path(found)
     return None
+
+
+def _repo_folder(repo: str) -> Path:
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}")
+
+
+def _missing_bytes(repo: str, patterns: list[str]) -> int:
+    """Ask the hub for the size of the matching files that the cache lacks."""
+    from huggingface_hub import hf_hub_download, list_repo_files
+    from huggingface_hub.utils import filter_repo_objects
+
+    names = list(filter_repo_objects(list_repo_files(repo), allow_patterns=patterns))
+    if absent := _unmatched(names, patterns):
+        raise NotInRepository(f"{repo} has no {absent[0]}. Check the name.")
+    files = [hf_hub_download(repo, name, dry_run=True) for name in names]
+    return sum(file.file_size or 0 for file in files if file.will_download)
+
+
+def _require_room(repo: str, size: int) -> None:
+    folder = _repo_folder(repo).resolve()
+    free = shutil.disk_usage(next(p for p in [folder, *folder.parents] if p.exists())).free
+    if free < size:
+        raise ZbookError(
+            f"Cannot download {repo}: it needs {size_text(size)}, and {folder.parent} has "
+            f"{size_text(free)} free. Make room, or set HF_HUB_CACHE to a folder on another disk."
+        )
+
+
+@cache
+def _note_partial_files(blobs: Path) -> None:
+    """Make scratch files of the partial files that this process writes in `blobs` from now on.
+
+    The library names them at random in a folder that other programs share, so only seeing them
+    opened tells which are ours. The notes last until exit, as its threads may outlive a Ctrl-C.
+    """
+    notes = ExitStack()
+    atexit.register(notes.close)
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and arguments[1] == "w":
+            path = Path(str(arguments[0]))
+            if path.suffix == ".incomplete" and path.parent == blobs:
+                # A home that cannot be written is no reason to refuse a download.
+                with suppress(OSError):
+                    notes.enter_context(noted_scratch(blobs, path.name))
+
+    sys.addaudithook(note)
 
 
 def _unmatched(names: list[str], patterns: list[str]) -> list[str]:
@@ -70,4 +135,4 @@ def _explain(error: Exception) -> str:
         return (
             f"the hub answered {response.status_code}. Check that you have access, and try again."
         )
-    return "the hub cannot be reached. Check the connection and try again; finished files are kept."
+    return f"the hub cannot be reached. Check the connection and try again. {_RESTART}"

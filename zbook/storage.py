@@ -1,5 +1,6 @@
 """Where zbook keeps its state, and how files get there whole."""
 
+import errno
 import fcntl
 import os
 import secrets
@@ -25,11 +26,31 @@ def typed_path(path: str | os.PathLike[str]) -> Path:
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`. It takes that name once it is whole and on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with _noted_scratch(path.parent) as scratch:
+    with noted_scratch(path.parent) as scratch:
         yield scratch
         _sync(scratch)
         scratch.replace(path)
         _sync(path.parent)
+
+
+@contextmanager
+def noted_scratch(folder: Path, name: str | None = None) -> Iterator[Path]:
+    """Yield a path whose file is removed afterwards, or by a later run if this one is killed.
+
+    `name` is for a file that a library names. It must be unique and have a suffix.
+    """
+    # The lock is on a note at home, because on a network share it could bar the writer too.
+    note = home() / "scratch" / (name or secrets.token_hex(8))
+    note.parent.mkdir(parents=True, exist_ok=True)
+    scratch = _scratch_for(note, folder)
+    with note.open("xb", buffering=0) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.write(os.fsencode(folder.absolute()))
+            yield scratch
+        finally:
+            scratch.unlink(missing_ok=True)
+            note.unlink(missing_ok=True)
 
 
 def remove_abandoned_scratch() -> None:
@@ -65,29 +86,28 @@ def _abandoned() -> Iterator[tuple[Path, Path]]:
             yield note, _scratch_for(note, Path(os.fsdecode(file.read()) or note.parent))
 
 
-@contextmanager
-def _noted_scratch(folder: Path) -> Iterator[Path]:
-    """The lock is on a note at home, because on a network share it could bar the writer too."""
-    note = home() / "scratch" / secrets.token_hex(8)
-    note.parent.mkdir(parents=True, exist_ok=True)
-    scratch = _scratch_for(note, folder)
-    with note.open("xb", buffering=0) as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            file.write(os.fsencode(folder.absolute()))
-            yield scratch
-        finally:
-            scratch.unlink(missing_ok=True)
-            note.unlink(missing_ok=True)
-
-
 def _scratch_for(note: Path, folder: Path) -> Path:
-    return folder / f".zbook-{note.name}.part"
+    return folder / (note.name if note.suffix else f".zbook-{note.name}.part")
 
 
 def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        if not _sync_fully(descriptor):
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _sync_fully(descriptor: int) -> bool:
+    """Flush the drive's cache too, which fsync omits on macOS. Return whether that was done."""
+    if (command := getattr(fcntl, "F_FULLFSYNC", None)) is None:
+        return False
+    try:
+        fcntl.fcntl(descriptor, command)
+    except OSError as error:
+        # File systems refuse with many codes. These mean lost data, which a second sync may hide.
+        if error.errno in (errno.EIO, errno.ENOSPC, errno.EDQUOT):
+            raise
+        return False
+    return True

@@ -39,6 +39,9 @@ def connect(folder: Path | None = None, *, alone: bool = False) -> Iterator[sqli
         with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
             if alone:
                 connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            # Without these, a sync on macOS stops at the drive's cache.
+            connection.execute("PRAGMA fullfsync = ON")
+            connection.execute("PRAGMA checkpoint_fullfsync = ON")
             if _version(connection, path) < SCHEMA_VERSION:
                 _migrate(connection)
             connection.execute("PRAGMA foreign_keys = ON")
