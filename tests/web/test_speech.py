@@ -1,10 +1,12 @@
 import asyncio
 import io
 import json
+import shutil
 import subprocess
 import sys
 import threading
 import time
+import typing
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
@@ -17,11 +19,16 @@ import pytest
 import soundfile
 import uvicorn
 from fastapi import FastAPI
+from openai.types.audio import speech_create_params
 
 import zbook
 from zbook.api import residents
 from zbook.api.streaming import MOST_CHARS, MOST_STREAMS
+from zbook.api.voices import listed_voice
+from zbook.errors import UsageError
 from zbook.pipeline.listen.verdict import Verdict
+from zbook.voices.builtin import builtin_voice
+from zbook.voices.catalogue import enrolled_path
 from zbook.web import speech
 from zbook.web.errors import answer_failures
 
@@ -66,6 +73,24 @@ def http(engine, monkeypatch):
 
 
 @pytest.fixture
+def voice_for(http, engine):
+    """Asks for speech with OpenAI's client, and gives the voice that the engine was handed."""
+    client = openai.OpenAI(
+        base_url=http.base_url.join("/v1"), api_key="none", max_retries=0, http_client=http
+    )
+
+    def ask(voice, **extra):
+        engine.requests.clear()
+        reply = client.audio.speech.create(
+            model="tts-1", voice=voice, input="Hello there.", extra_body=extra
+        )
+        assert seconds_of(reply.content) > 0.3
+        return engine.requests[0].voice
+
+    return ask
+
+
+@pytest.fixture
 def gate(engine):
     """The engine stands still after a take until this is set."""
     opened = threading.Event()
@@ -93,8 +118,7 @@ def test_openais_client_and_a_render_get_speech_from_a_real_server(served, tmp_p
         content = speak(response_format=format)
         assert content.startswith(start)
         assert seconds_of(content) == pytest.approx(seconds, abs=0.12)
-    with pytest.raises(openai.BadRequestError, match="no voice"):
-        speak(voice="alloy")
+    assert speak(voice="alloy", response_format="pcm") == pcm.tobytes()
 
     (tmp_path / "story.txt").write_text("Ann went home.\n\nBob stayed by the river all night.")
     render = ["render", "story.txt", "--server", server.url, "-o", "story.wav", "--no-listen"]
@@ -102,6 +126,40 @@ def test_openais_client_and_a_render_get_speech_from_a_real_server(served, tmp_p
     (book,) = json.loads(subprocess.check_output(command, cwd=tmp_path))
     assert book["flagged"] == 0
     assert 3 < soundfile.info(tmp_path / "story.wav").duration < 10
+
+
+def test_openais_voices_speak_in_the_default_voice_of_the_language(voice_for):
+    choices = typing.get_args(speech_create_params.Voice)
+    names = [name for choice in choices for name in typing.get_args(choice)]
+    assert {"alloy", "cedar"} < set(names)
+    for name in names:
+        assert voice_for(name).name == builtin_voice("en").name
+    assert voice_for({"id": "nova"}, language="de").name == builtin_voice("de").name
+
+
+def test_an_enrolled_voice_wins_over_openais_of_that_name(http, voice_for, golden, tiny_model):
+    http.app.state.speaker = zbook.Speaker(zbook.EngineOptions(model_dir=str(tiny_model)))
+    enrolled_path("nova").parent.mkdir(parents=True)
+    shutil.copy(golden / "alice.zonos", enrolled_path("nova"))
+    for voice in "nova", {"id": "nova"}:
+        assert voice_for(voice).profile == (golden / "alice.zonos").read_bytes()
+    assert voice_for("alloy").name == builtin_voice("en").name
+
+
+def test_other_voices_are_refused_in_either_form(voice_for, golden):
+    for voice, cause in [
+        ("aloy", "There is no voice 'aloy'"),
+        ({"id": "voice_1234"}, "There is no voice 'voice_1234'"),
+        ({"id": str(golden / "alice.zonos")}, "There is no voice"),
+        ({"name": "alloy"}, "voice: Input should be a valid string"),
+    ]:
+        with pytest.raises(openai.BadRequestError, match=cause):
+            voice_for(voice)
+
+
+def test_openais_voices_mean_nothing_to_the_page_or_to_scripts():
+    with pytest.raises(UsageError, match="no voice 'alloy'"):
+        listed_voice("alloy")
 
 
 def test_every_word_is_spoken_in_order_after_a_short_first_chunk(http, engine):

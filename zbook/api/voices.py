@@ -15,6 +15,11 @@ from zbook.storage import atomic_write
 from zbook.voices.catalogue import SUFFIX, enrolled_path, enrolled_paths, find_enrolled
 from zbook.voices.voice import Voice
 
+_OPENAI_VOICES = {
+    "alloy", "ash", "ballad", "cedar", "coral", "echo", "fable",
+    "marin", "nova", "onyx", "sage", "shimmer", "verse",
+}  # fmt: skip
+
 
 @dataclass(frozen=True)
 class VoiceInfo:
@@ -80,6 +85,13 @@ def listed_voice(name: str) -> str | None:
     if name in enrolled_paths() and not name.lower().endswith(SUFFIX):
         return name
     raise UsageError(f"There is no voice {name[:100]!r}. Use a listed one, or default.")
+
+
+def listed_or_openai_voice(name: str) -> str | None:
+    """Work as `listed_voice`, but take OpenAI's names for "default" unless they are enrolled."""
+    if name in _OPENAI_VOICES and name not in enrolled_paths():
+        return None
+    return listed_voice(name)
 
 
 def require_plain_name(name: str) -> str:

@@ -7,11 +7,11 @@ from contextlib import aclosing, asynccontextmanager
 from typing import Literal
 
 from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 from starlette.types import Receive, Scope, Send
 
 from zbook.api.streaming import MEDIA_TYPES, Busy, Speaker
-from zbook.api.voices import listed_voice
+from zbook.api.voices import listed_or_openai_voice
 from zbook.errors import UsageError, ZbookError
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,12 @@ class Speech(BaseModel):
     stream_format: Literal["audio"] = "audio"
     seed: int = 0
     language: str | None = None
+
+    @field_validator("voice", mode="before")
+    @classmethod
+    def _unwrap(cls, voice: object) -> object:
+        """Take the name out of `{"id": name}`, which is how OpenAI's clients send custom voices."""
+        return voice.get("id") if isinstance(voice, dict) else voice
 
 
 @asynccontextmanager
@@ -59,7 +65,7 @@ router = APIRouter(lifespan=_lifespan)
 def speak(speech: Speech, request: Request) -> Response:
     blocks = request.app.state.speaker.stream(
         speech.input,
-        voice=listed_voice(speech.voice),
+        voice=listed_or_openai_voice(speech.voice),
         language=speech.language,
         format=speech.response_format,
         speed=speech.speed,
@@ -71,7 +77,7 @@ def speak(speech: Speech, request: Request) -> Response:
 class _Streamed(Response):
     """Starlette's own would send its status at once, before it is known whether there is audio."""
 
-    def __init__(self, blocks: AsyncGenerator[bytes, None], media_type: str) -> None:
+    def __init__(self, blocks: AsyncGenerator[bytes], media_type: str) -> None:
         super().__init__()
         self._blocks = blocks
         self.raw_headers = [(b"content-type", media_type.encode())]
