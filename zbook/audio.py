@@ -1,7 +1,5 @@
 """Mono float audio with its rate attached. NumPy and PyAV load only when they are used."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -140,13 +138,11 @@ def _decode(file: BinaryIO, max_seconds: float | None) -> Audio | None:
 
     pieces: list[NDArray[np.float32]] = []
     length, limit, rate = 0, None, 0
-    # PyAV 18 would refuse a file whose tags are not UTF-8.
-    lenient: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
     # With no protocol allowed, a playlist cannot make FFmpeg fetch what it lists.
-    with av.open(file, "r", container_options={"protocol_whitelist": "none"}, **lenient) as source:
+    with av.open(file, "r", container_options={"protocol_whitelist": "none"}) as source:
         for frame in _frames(source):
             rate = frame.sample_rate
-            pieces.append(frame.to_ndarray().reshape(frame.samples, -1).mean(axis=1))
+            pieces.append(frame.to_ndarray().reshape(frame.samples, -1).mean(1, np.float32))
             length += frame.samples
             limit = None if max_seconds is None else round(max_seconds * rate)
             if limit is not None and length >= limit:

@@ -23,8 +23,7 @@ def is_loopback(host: str) -> bool:
 
 
 def usable_cores() -> int:
-    has_affinity = hasattr(os, "sched_getaffinity")
-    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     return min(cores, int(os.environ.get(_CORES_GRANTED, cores)))
 
 

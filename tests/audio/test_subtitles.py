@@ -24,7 +24,7 @@ SPOKEN = (
 )
 SENTENCES = ["Dr. Lee paid $1,250.", "1999 was dear.", "“Hermione came.”"]
 STARTS = [0, 3.4, 5.6]
-MARKS = tuple(map(Mark, [0, SPOKEN.index("nineteen"), SPOKEN.index("“")], STARTS))
+MARKS = tuple(map(Mark, [0, SPOKEN.index("nineteen"), SPOKEN.index("“")], STARTS, strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +90,7 @@ def test_ffmpeg_reads_text_as_text(tmp_path, kind):
     starts = [0.5, 36001, 359999.25, 360010]
     path = tmp_path / f"a.{kind}"
     with path.open("w", encoding="utf-8") as file:
-        write_subtitles(file, kind, map(Cue, starts, np.add(starts, 2), texts))
+        write_subtitles(file, kind, map(Cue, starts, np.add(starts, 2), texts, strict=True))
     probe = ["ffprobe", "-v", "error", "-show_packets", "-of", "json", path]
     packets = json.loads(subprocess.check_output(probe))["packets"]
     assert [float(packet["pts_time"]) for packet in packets] == starts

@@ -5,7 +5,6 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
 
 from zbook.api import StrPath
 from zbook.errors import ZbookError
@@ -16,7 +15,6 @@ from zbook.jobs.results import Result, Unfinished
 from zbook.machine import allow_open_files
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 _SECONDS_BETWEEN_LINES = 2
 _MOST_NAMED = 20
@@ -32,7 +30,7 @@ class Batch:
         if not alone:
             allow_open_files(size)
 
-    def each(self, doing: str, items: Sequence[T]) -> Iterator[T]:
+    def each[T](self, doing: str, items: Sequence[T]) -> Iterator[T]:
         """Says how far it has come, when that takes a while."""
         shown = time.monotonic()
         for number, item in enumerate(items, 1):

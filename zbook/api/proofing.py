@@ -6,6 +6,7 @@ A job is named by its whole id, never by a path or a prefix, so the name may com
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import batched
 from math import ceil
 from pathlib import Path
 
@@ -73,7 +74,7 @@ def proof_part(job_id: str, number: int, part: int = 1, chunk: int | None = None
     with _opened(job_id) as (workspace, job):
         title, chunks = _chapter(workspace, job, number)
         size = ceil(len(chunks) / ceil(len(chunks) / _CHUNKS_A_PART))
-        parts = [chunks[start : start + size] for start in range(0, len(chunks), size)]
+        parts = [list(each) for each in batched(chunks, size, strict=False)]
         part = next((n // size + 1 for n, each in enumerate(chunks) if each.number == chunk), part)
         if not 1 <= part <= len(parts):
             raise NotFound(f"Chapter {number} has no part {part}.")

@@ -38,7 +38,7 @@ class _Run:
     def path(self) -> Path:
         return _folder() / self.name
 
-    def saved(self) -> "_Run":
+    def saved(self) -> _Run:
         with atomic_write(self.path) as scratch:
             scratch.write_text(json.dumps(asdict(self)))
         return self

@@ -111,25 +111,21 @@ class _Walk:
 
     def _is_readable_book(self, path: Path) -> bool:
         suffix = path.suffix.lower()
-        if suffix not in _READABLE or _is_folder(path):
+        if suffix not in _READABLE or path.is_dir():
             return False
         is_paperwork = suffix in _TEXTS and _NO_BOOK.fullmatch(path.name)
         return not is_paperwork and os.path.realpath(path) != self._lexicon
 
 
-def _is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises where it may not look)
-
-
 def _is_shelf(path: Path) -> bool:
     """Apple Books and Pages keep one book as a folder, and so does an unzipped EPUB."""
     is_bundle = path.suffix.lower() in (".epub", ".ibooks", ".pages")
-    return _is_folder(path) and not (is_bundle or os.path.lexists(path / "META-INF/container.xml"))
+    return path.is_dir() and not (is_bundle or os.path.lexists(path / "META-INF/container.xml"))
 
 
 def _is_unreadable(path: Path) -> bool:
     is_other_format = path.suffix.lower() in _UNREADABLE and not _NO_BOOK.fullmatch(path.name)
-    return is_other_format or _is_folder(path)
+    return is_other_format or path.is_dir()
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], str]:

@@ -63,7 +63,7 @@ class Speaker:
         speed: float = 1,
         seed: int = 0,
         check: bool = True,
-    ) -> AsyncGenerator[bytes, None]:
+    ) -> AsyncGenerator[bytes]:
         """The bytes of one file, a chunk at a time. Closing or cancelling it stops the work."""
         _check_request(text, format, speed)
         if not self._free_places:
@@ -112,7 +112,7 @@ class Speaker:
 
     async def _takes(
         self, chunks: list[Chunk], voice: Voice, seed: int, check: bool
-    ) -> AsyncGenerator[tuple[Take, Verdict], None]:
+    ) -> AsyncGenerator[tuple[Take, Verdict]]:
         """Only a little ahead of the reader, which bounds memory and gives others their turn."""
         coming = (self._residents.good_take(chunk, voice, seed, check) for chunk in chunks)
         started = deque([asyncio.create_task(next(coming))])

@@ -31,7 +31,7 @@ class Upload:
     book: Path
 
     @classmethod
-    def add(cls, name: str, content: Path) -> "Upload":
+    def add(cls, name: str, content: Path) -> Upload:
         """The same file under the same name is the same upload, and so has the same job."""
         given = PurePosixPath(name.replace("\\", "/"))
         suffix = given.suffix.lower() if re.fullmatch(r"\.\w{1,9}", given.suffix, re.ASCII) else ""
@@ -46,7 +46,7 @@ class Upload:
         return upload
 
     @classmethod
-    def find(cls, upload_id: str) -> "Upload":
+    def find(cls, upload_id: str) -> Upload:
         if re.fullmatch("[0-9a-f]{16}", upload_id):
             for book in (_books() / upload_id).glob("source/[!.]*"):
                 return cls(book)

@@ -50,7 +50,7 @@ def _json_fields(text: str) -> str | None:
     try:
         fields = json.loads(text)
         spelling = json.dumps(fields, sort_keys=True, allow_nan=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         fields = None
     if not isinstance(fields, dict):
         raise UsageError("""--server-fields must be a JSON object, such as '{"speed": 1.1}'.""")

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 from threading import Condition, Event
-from typing import TypeVar
 
 from zbook import engines
 from zbook.engines.interface import Engine, Request, Take, Withdrawing
@@ -13,8 +13,6 @@ from zbook.engines.options import EngineOptions
 from zbook.errors import ZbookError
 from zbook.machine import staying_awake
 from zbook.voices.voice import Voice
-
-T = TypeVar("T")
 
 # A caller that sends one request as the last is admitted needs a moment to do so.
 _FOLLOW_UP_SECONDS = 0.02
@@ -42,7 +40,6 @@ class Resident:
         self._name, self._options = name, options
         # MLX ties its streams to a thread, so everything runs on this one.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=name)
-        self._opened: Engine | None = None
         self._about: tuple[str, int] | None = None
         self._changed = Condition()
         self._tickets: dict[str, Ticket] = {}
@@ -64,7 +61,7 @@ class Resident:
     def identity(self, voice: Voice) -> str:
         return self._identities.get(voice) or self._ask(lambda _: self._identity(voice))
 
-    def _ask(self, question: Callable[[Engine], T]) -> T:
+    def _ask[T](self, question: Callable[[Engine], T]) -> T:
         """Waits for what is being spoken, so answers are kept."""
         return self._thread.submit(lambda: question(self._engine)).result()
 
@@ -89,17 +86,15 @@ class Resident:
 
     def unload(self) -> None:
         """Close it once what is being spoken has ended, and let go of the weights."""
-        self._thread.submit(setattr, self, "_opened", None)
+        self._thread.submit(vars(self).pop, "_engine", None)
         self._thread.shutdown()
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
-    @property
+    @cached_property
     def _engine(self) -> Engine:
-        # In Python 3.11, a cached_property would make every other resident wait for this load.
-        self._opened = self._opened or engines.open_engine(self._name, self._options)
-        return self._opened
+        return engines.open_engine(self._name, self._options)
 
     def _speak(self) -> None:
         if not self._waiting:

@@ -66,7 +66,7 @@ class Task:
 
     job: Job
     queued: QueuedChunk
-    policy: "Policy"
+    policy: Policy
     tried: Counter[str] = field(default_factory=Counter)
     """Attempts made in this run, by content."""
 

@@ -57,7 +57,7 @@ class Settings:
         return json.dumps(asdict(self), default=os.fspath)
 
     @classmethod
-    def from_json(cls, text: str) -> "Settings":
+    def from_json(cls, text: str) -> Settings:
         values = json.loads(text)
         target, roles = values["target"], values.get("roles", {})
         target["path"] = Path(target["path"])
@@ -89,7 +89,7 @@ class Job:
     other_voices: dict[str, Voice] = field(default_factory=dict)
 
     @cached_property
-    def by_voice(self) -> dict[str | None, "Job"]:
+    def by_voice(self) -> dict[str | None, Job]:
         """For each voice that chunks name, the job as if that voice were its narrator."""
         return {None: self} | {
             name: replace(

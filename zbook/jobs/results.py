@@ -55,7 +55,7 @@ class Result:
     """How the checks or the files had to differ from the usual."""
     files: list[Path]
     """The audio in its order, then any subtitles and playlist."""
-    acx: list["AcxReport"] = field(default_factory=list)
+    acx: list[AcxReport] = field(default_factory=list)
 
 
 class Unfinished(ZbookError):

@@ -88,7 +88,7 @@ def _speak_with(
     jobs: list[Job],
     progress: OnProgress | None,
     on_settled: OnSettled | None,
-) -> Generator[tuple[Job, Spoken], None, None]:
+) -> Generator[tuple[Job, Spoken]]:
     """Yield each job once it is spoken, with what this run did for it."""
     queue, store = workspace.queue, workspace.store
     policies = {

@@ -1,7 +1,5 @@
 """When each written sentence is heard in its take. See docs/subtitles.md."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import pairwise

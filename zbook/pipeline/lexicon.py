@@ -30,7 +30,7 @@ _SAME_MARKS = str.maketrans("’‘ʼ‐‑", "'''--", "\u00ad\u200b\u2060\ufeff
 
 @dataclass(slots=True)
 class _Node:
-    following: dict[str, "_Node"] = field(default_factory=dict)
+    following: dict[str, _Node] = field(default_factory=dict)
     entries: list[tuple[str, str]] = field(default_factory=list)
 
 
@@ -45,7 +45,7 @@ class Lexicon:
                 node = node.following.setdefault(token.casefold(), _Node())
             node.entries.append(("".join(tokens), spoken))
 
-    def overruled_by(self, entries: dict[str, str]) -> "Lexicon":
+    def overruled_by(self, entries: dict[str, str]) -> Lexicon:
         """With these too, and without its own for the words that they match."""
         new = Lexicon(entries.items())
 

@@ -1,7 +1,5 @@
 """Takes to a stream of sound: silent edges trimmed, and a narrator's pauses put in."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The text as written, timed by sentence, as WebVTT or SRT. See docs/subtitles.md."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -30,7 +30,7 @@ class Profile:
         return archive.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Profile":
+    def from_bytes(cls, content: bytes) -> Profile:
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
         if sum(member.file_size for member in members) > LARGEST_BYTES:
             raise ValueError("too large for a voice")

@@ -140,7 +140,7 @@ def _warn_of_plain_http(address: str) -> None:
 def _explanation(body: bytes) -> str:
     try:
         return _message(json.loads(body))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return body.decode(errors="replace")
 
 

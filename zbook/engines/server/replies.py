@@ -38,7 +38,7 @@ def _from_pcm(body: bytes, headers: Mapping[str, str]) -> Audio:
         subtype, width = _SUBTYPES[headers["X-Audio-Format"].lower()]
         rate = int(headers["X-Audio-Sample-Rate"])
         channels = int(headers.get("X-Audio-Channels", 1))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise UnknownFormat from None
     if rate not in _RATES or channels not in (1, 2):
         raise UnknownFormat

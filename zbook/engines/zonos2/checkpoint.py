@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
@@ -22,8 +22,6 @@ from zbook.engines.zonos2.config import (
     from_json,
 )
 from zbook.errors import UsageError, ZbookError
-
-T = TypeVar("T")
 
 REPO = "shraey/zonos2-mlx"
 CODEC_FOLDER = "dac_44khz"
@@ -106,7 +104,7 @@ def open_checkpoint(folder: Path) -> Checkpoint:
     return found_parts
 
 
-def _read_config(path: Path, parse: Callable[[dict[str, Any]], T]) -> T:
+def _read_config[T](path: Path, parse: Callable[[dict[str, Any]], T]) -> T:
     try:
         return parse(json.loads(path.read_bytes()))
     except OSError as error:

@@ -2,12 +2,10 @@
 
 import math
 from dataclasses import dataclass, fields
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-def from_json(kind: type[T], values: dict[str, Any]) -> T:
+def from_json[T](kind: type[T], values: dict[str, Any]) -> T:
     """Build a config from the keys that it knows. A missing key is a KeyError."""
     return kind(**{field.name: values[field.name] for field in fields(kind)})  # type: ignore[arg-type]
 
@@ -44,7 +42,7 @@ class TrunkConfig:
     moe_end_from_layer: int
 
     @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "TrunkConfig":
+    def from_json(cls, values: dict[str, Any]) -> TrunkConfig:
         """Accepts Zyphra's own `params.json` too, which leaves three sizes to be derived."""
         values = {"special_topk_layers": None, **values}
         values["n_heads"] = values.get("n_heads") or values["dim"] // values["head_dim"]
@@ -78,7 +76,7 @@ class Quantization:
     expert_down_bits: int
 
     @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "Quantization":
+    def from_json(cls, values: dict[str, Any]) -> Quantization:
         expert_bits = values.get("expert_bits", values["bits"])
         defaults = {"expert_gate_up_bits": expert_bits, "expert_down_bits": expert_bits}
         return from_json(cls, defaults | values)

@@ -31,7 +31,7 @@ _LIMIT_FACTOR, _LIMIT_EXTRA_SECONDS = 2.0, 4.0
 _USUAL_SECONDS, _USUAL_BYTES_PER_SECOND = 40, 15
 
 
-def open_engine(name: str, options: EngineOptions) -> "Zonos2":
+def open_engine(name: str, options: EngineOptions) -> Zonos2:
     if options.model_dir is None:
         tier = str(settle_tier(options).quant)
         memory.require(memory.TIER_BYTES[tier], tier)  # Before gigabytes are downloaded.

@@ -51,7 +51,7 @@ class TrunkWeights:
         self._tensors, self._quantization = tensors, quantization
 
     @classmethod
-    def of(cls, checkpoint: Checkpoint) -> "TrunkWeights":
+    def of(cls, checkpoint: Checkpoint) -> TrunkWeights:
         return cls(load_tensors(checkpoint.trunk_file), checkpoint.quantization)
 
     def tensor(self, name: str) -> mx.array:

@@ -10,7 +10,7 @@ from dataclasses import astuple, dataclass, replace
 from io import BufferedIOBase
 from pathlib import Path
 from threading import Event, Lock
-from typing import IO, TYPE_CHECKING, TypeVar
+from typing import IO, TYPE_CHECKING
 
 from zbook.errors import ZbookError
 from zbook.machine import usable_cores
@@ -30,7 +30,6 @@ _REVISION = 2
 _DIGEST_BYTES = 32
 _BLOCK_SAMPLES = 2**18
 
-T = TypeVar("T")
 OnEncoded = Callable[[float, float], None]
 """Gets the seconds that are encoded, and those that are to be."""
 
@@ -121,7 +120,7 @@ class ChapterCache:
             file.seek(0)
             file.write(digest)
 
-    def _blocks(self, path: Path, recipe: Recipe) -> Iterator["NDArray[np.float32]"]:
+    def _blocks(self, path: Path, recipe: Recipe) -> Iterator[NDArray[np.float32]]:
         """Short ones, so that a stop does not wait for a long take."""
         rate, samples = recipe.encoding.rate, 0
         for sound in master(recipe.passages, recipe.gaps, recipe.mastering, rate):
@@ -130,7 +129,7 @@ class ChapterCache:
             samples += len(sound)
             self._seconds_encoded[path] = samples / rate
 
-    def _until_closed(self, items: Iterable[T]) -> Iterator[T]:
+    def _until_closed[T](self, items: Iterable[T]) -> Iterator[T]:
         for item in items:
             if self._closed.is_set():
                 raise CancelledError

@@ -24,7 +24,7 @@ class Edition:
     mastering: Mastering
 
     @classmethod
-    def of(cls, target: Target, gaps: Gaps, mastering: Mastering) -> "Edition":
+    def of(cls, target: Target, gaps: Gaps, mastering: Mastering) -> Edition:
         """A preset overrules what does not fit it."""
         if not target.preset:
             return cls(target, gaps, mastering)

@@ -1,7 +1,5 @@
 """Sound to packets. Runs of packets with one Encoding can be joined as they are."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -7,6 +7,7 @@ sorts chapter frames by size while players built on FFmpeg list them in the file
 import re
 import struct
 from collections.abc import Iterator
+from itertools import batched
 from pathlib import Path
 
 from zbook.pipeline.export.tags import MOST_LISTED, UNKNOWN_LANGUAGE, Tags, storable
@@ -95,8 +96,8 @@ def _contents(entries: list[bytes]) -> list[bytes]:
     if len(entries) <= MOST_LISTED:
         return [table(b"toc\0", _ORDERED | _TOP_LEVEL, entries)] if entries else []
     parts = {
-        b"part%d\0" % first: entries[first : first + MOST_LISTED]
-        for first in range(0, len(entries), MOST_LISTED)
+        b"part%d\0" % (number * MOST_LISTED): list(part)
+        for number, part in enumerate(batched(entries, MOST_LISTED, strict=False))
     }
     return _contents(list(parts)) + [table(name, _ORDERED, part) for name, part in parts.items()]
 

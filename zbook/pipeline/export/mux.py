@@ -1,7 +1,5 @@
 """Encoded chapters to one tagged file, by copying their packets."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections.abc import Sequence
 from fractions import Fraction

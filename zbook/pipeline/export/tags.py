@@ -62,7 +62,7 @@ class Tags:
 
         try:
             return Language.get(self.language).to_alpha3()
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             return UNKNOWN_LANGUAGE
 
 

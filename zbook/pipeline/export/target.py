@@ -39,7 +39,7 @@ def choose_target(out: Path | None, format: str | None, split: bool, metadata: M
         raise UsageError(f"zbook cannot write the format {format!r}. Choose {_CHOICES}.")
     title = safe_name(metadata.title) or "audiobook"
     path = Path.cwd() if out is None else out.expanduser().absolute()
-    is_folder = os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on an overlong name)
+    is_folder = path.is_dir()
     extension = None if is_folder else _extension(path)
     if split:
         if extension in FORMATS:

@@ -49,7 +49,7 @@ class Listener:
         return Hearing(self._whisper.hear, audio, spoken, self.language).verdict()
 
     @cached_property
-    def _whisper(self) -> "Whisper":
+    def _whisper(self) -> Whisper:
         from zbook.pipeline.listen.whisper import Whisper
 
         # The engine needs cores too, and such small models gain little from more.

@@ -1,7 +1,5 @@
 """Stitched takes to finished sound: even, at one loudness, with safe peaks. See docs/sound.md."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -82,7 +82,7 @@ def _fields(front_matter: str) -> dict[str, str]:
         return _by_name(tomllib.loads(front_matter))
     try:
         fields = yaml.load(front_matter, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         # An unquoted colon in a title is the usual cause.
         fields = dict(line.split(": ", 1) for line in front_matter.splitlines() if ": " in line)
     return _by_name(fields) if isinstance(fields, dict) else {}

@@ -104,7 +104,7 @@ def _value(written: str) -> str | None:
         return plain
     try:
         value = yaml.load(f"value: {written}", yaml.BaseLoader)["value"]
-    except (yaml.YAMLError, RecursionError, ValueError):
+    except yaml.YAMLError, RecursionError, ValueError:
         return None if "\n" in written.strip() else plain
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = ", ".join(value)
@@ -150,7 +150,7 @@ def _read_cover(name: str, folder: Path, line: int) -> bytes:
         if path.stat().st_size > LARGEST_COVER_MB * 10**6:
             raise Mistake(line, f"the cover is over {LARGEST_COVER_MB} MB. Use a smaller one.")
         return path.read_bytes()
-    except (OSError, ValueError, RuntimeError):
+    except OSError, ValueError:
         raise Mistake(
             line, f"cannot read the cover {quoted(name)}. Name a readable file."
         ) from None

@@ -75,7 +75,7 @@ class Numbers:
         for name in style, "numbering", "cardinal", "cardinal-masculine":
             try:
                 words = "".join(self._engine.iter_format_number(value, f"spellout-{name}"))
-            except (RbnfError, RecursionError):
+            except RbnfError, RecursionError:
                 continue
             words = " ".join(re.sub("[\u00ad\u200b]", "", words).split())
             words = words.replace("〇", self._language.zero or "〇")
