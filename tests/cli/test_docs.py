@@ -1,12 +1,19 @@
 import re
+import shlex
+import sys
+import tomllib
+import warnings
 from dataclasses import fields
+from importlib import metadata
 from pathlib import Path
 
 import click
 import pytest
+from packaging.requirements import Requirement
 
 import zbook
 from zbook.cli import main
+from zbook.errors import ZbookError, needing_extra
 
 ROOT = Path(__file__).parents[2]
 
@@ -50,3 +57,65 @@ def test_every_public_name_is_in_the_manual():
 def test_the_readme_lists_every_page():
     pages = {f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md")}
     assert pages <= set(re.findall(r"\((docs/[\w-]+\.md)\)", read("README.md")))
+
+
+PROJECT = tomllib.loads(read("pyproject.toml"))["project"]
+
+
+def test_nothing_advises_an_install_by_the_name_that_someone_else_holds():
+    by_name = re.compile(
+        r"(pipx?|uv tool|uv) (install|add)( -\S+| 3\.\d+)* ['\"]?zbook(?![-/])|uvx zbook|zbook\["
+    )
+    for pattern in "*.md", "docs/*.md", "zbook/**/*.py", "benchmarks/*.py":
+        for path in ROOT.glob(pattern):
+            assert not by_name.search(read(path)), path
+
+
+def test_every_install_line_asks_for_the_projects_python():
+    pages = [ROOT / "README.md", ROOT / "pyproject.toml", *ROOT.glob("docs/*.md")]
+    asked = {
+        version
+        for page in [*pages, ROOT / "zbook/errors.py"]
+        for version in re.findall(r"uv tool install (?:-p (\S+))?", read(page))
+    }
+    assert asked == {read(".python-version").strip()}
+
+
+def test_the_requirement_that_fails_on_a_newer_python_gives_the_reason_and_always_applies():
+    [onnxruntime] = [
+        r for r in map(Requirement, PROJECT["dependencies"]) if r.name == "onnxruntime"
+    ]
+    assert "no build for Python 3.15" in str(onnxruntime)
+    assert onnxruntime.marker.evaluate()
+    assert "<" not in PROJECT["requires-python"]
+
+
+def advice(extra):
+    with pytest.raises(ZbookError) as caught, needing_extra(extra, "This"):
+        raise ModuleNotFoundError(name="absent.part")
+    assert str(caught.value).startswith("This needs the package absent. ")
+    return shlex.split(str(caught.value).partition("run: ")[2])
+
+
+@pytest.mark.parametrize("extra", ["cluster", "mlx-audio", "serve"])
+def test_a_missing_extra_is_added_to_the_running_python_by_its_libraries(extra):
+    command = advice(extra)
+    assert command[:4] == [sys.executable, "-m", "pip", "install"]
+    wanted = PROJECT["optional-dependencies"][extra]
+    assert {Requirement(r).name for r in command[4:]} == {Requirement(r).name for r in wanted}
+    assert "pip" in metadata.requires("sqlite-utils")
+
+
+def test_a_missing_extra_is_added_from_the_folder_when_zbook_is_not_installed(monkeypatch):
+    monkeypatch.setattr(metadata, "requires", lambda _: metadata.distribution("not-installed"))
+    assert advice("serve")[-1] == ".[serve]"
+
+
+@pytest.mark.parametrize("category", [DeprecationWarning, PendingDeprecationWarning, FutureWarning])
+def test_a_deprecation_fails_only_in_our_own_code(category):
+    for module in "zbook", "zbook.engines.piper", __name__, "tones", "zonos2_peer":
+        with pytest.raises(category):
+            warnings.warn_explicit("old", category, "file.py", 1, module)
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.warn_explicit("old", category, "file.py", 1, "a_library")
+    assert len(seen) == 1

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from piper import PiperVoice
+from piper_tts import PiperVoice
 
 PARAGRAPH = re.compile(r"\S.*?(?=\n\n|\Z)", re.DOTALL)
 _POSSIBLE_END = re.compile(r"[.!?…。！？।؟][\"'”’»«)\]」』]*(?:\s+|(?<=[。！？]))(?=\W{0,9}(\w))")

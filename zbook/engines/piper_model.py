@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnxruntime import RunOptions
-from piper import PiperConfig, PiperVoice
+from piper_tts import PiperConfig, PiperVoice
 
 from zbook.audio import Audio, fade_edges
 from zbook.engines.onnx_graph import (
