@@ -14,8 +14,8 @@ import psutil
 
 from zbook.engines.interface import Request
 from zbook.engines.options import EngineOptions
+from zbook.engines.zonos2.device import on_device
 from zbook.engines.zonos2.engine import open_engine
-from zbook.engines.zonos2.model import resident
 from zbook.voices.profile import read_voice
 
 DATA = Path(__file__).parents[1] / "tests" / "data"
@@ -35,7 +35,7 @@ def main(steps=100_000):
         return sequence
 
     print("steps   resident MB   MLX peak MB")
-    with resident():
+    with on_device():
         run = engine.scheduler().run(next_sequence)
         for tenth in range(1, 11):
             mx.reset_peak_memory()

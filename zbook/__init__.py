@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from zbook.api.books import render as render
     from zbook.api.cleaning import clean as clean
+    from zbook.api.doctor import doctor as doctor
     from zbook.api.exporting import export as export
     from zbook.api.machine import bench as bench
     from zbook.api.machine import status as status
@@ -47,6 +48,7 @@ else:
     _NAMES = {
         "api.books": ("render",),
         "api.cleaning": ("clean",),
+        "api.doctor": ("doctor",),
         "api.exporting": ("export",),
         "api.machine": ("bench", "status"),
         "api.planning": ("plan",),

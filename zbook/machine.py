@@ -27,6 +27,11 @@ def usable_cores() -> int:
     return min(cores, int(os.environ.get(_CORES_GRANTED, cores)))
 
 
+def peak_resident_bytes() -> int:
+    unit = 1 if platform.system() == "Darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
 def limit_cores(cores: int) -> None:
     """For a process that shares its machine, such as one of several workers."""
     os.environ[_CORES_GRANTED] = str(cores)

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 import struct
 import threading
 from contextlib import suppress
@@ -64,7 +65,7 @@ def kokoro_fastapi(fields):
 def mlx_audio(fields):
     if fields.get("response_format") != "wav":
         return Reply(b"ID3" + bytes(100), headers={"Content-Type": "audio/mp3"}, chunked=True)
-    files = [wav(part, 24000) for part in fields["input"].split("\n\n")]
+    files = [wav(part, 24000) for part in re.split(r"(?<=\. )", fields["input"])]
     return Reply(b"".join(files), chunked=True, dropped=fields["voice"] != "anna")
 
 

@@ -176,7 +176,7 @@ def test_kitten_names_the_letter_a(opened, monkeypatch, text):
 
 
 def test_kitten_and_piper_each_keep_their_own_espeak(opened):
-    from piper.phonemize_espeak import EspeakPhonemizer
+    from piper_tts.phonemize_espeak import EspeakPhonemizer
 
     engine, voice = opened("kitten")
     piper = EspeakPhonemizer()
@@ -264,5 +264,5 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     for module in [name for name in sys.modules if name.startswith("zbook.engines.mlx_audio")]:
         monkeypatch.delitem(sys.modules, module)
     monkeypatch.setitem(sys.modules, "espeakng_loader", None)
-    with pytest.raises(ZbookError, match=r"pip install '\.\[mlx-audio\]'"):
+    with pytest.raises(ZbookError, match=r"-m pip install .*mlx-audio=="):
         open_engine("kitten", EngineOptions())

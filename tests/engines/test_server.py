@@ -26,6 +26,7 @@ from zbook.voices.voice import Voice
 
 ANNA = Voice("server", "anna")
 TEXT = "One paragraph.\n\nAnd another one."
+ONE_LINE = "One paragraph. And another one."
 KEY = "sk-very/secret"
 
 
@@ -54,17 +55,18 @@ def scripted(*first):
 
 
 def is_whole(take):
-    return take.ended and take.audio.seconds == pytest.approx(len(take.request.text) / 15, abs=0.01)
+    chars = len(" ".join(take.request.text.split()))
+    return take.ended and take.audio.seconds == pytest.approx(chars / 15, abs=0.01)
 
 
 @pytest.mark.parametrize(
     ("answer", "rate", "chars"),
     [
-        (servers.voxcpmane2, 48000, 32),
-        (servers.kokoro_fastapi, 24000, 32),
-        (servers.mlx_audio, 24000, 30),
-        (servers.maya2, 24000, 32),
-        (servers.zonos2, 44100, 32),
+        (servers.voxcpmane2, 48000, 31),
+        (servers.kokoro_fastapi, 24000, 31),
+        (servers.mlx_audio, 24000, 31),
+        (servers.maya2, 24000, 31),
+        (servers.zonos2, 44100, 31),
     ],
 )
 def test_each_kind_of_server_is_read_to_the_end(answer, rate, chars):
@@ -85,8 +87,9 @@ def test_the_zonos2_server_gets_the_xvector_seed_and_options():
     ).all()
     assert (sent["seed"], sent["topk"], sent["speaking_rate_bucket"]) == (7, 5, 0)
     assert sent["speaking_rate_enabled"] and not sent["accurate_mode"]
+    assert sent["text"] == ONE_LINE
     assert not sent["text_normalization"] and "language" not in sent
-    assert (take.audio.samples == servers.speech(TEXT, 44100, 7)).all()
+    assert (take.audio.samples == servers.speech(ONE_LINE, 44100, 7)).all()
     assert take.ended and not cut.ended
 
 
@@ -105,7 +108,7 @@ def test_users_fields_add_replace_and_remove():
     fields = '{"speed": 1.1, "seed": null, "response_format": "WAV", "style": null}'
     with SpeechServer(servers.kokoro_fastapi) as server:
         takes(server, server_model="kokoro", server_fields=fields)
-    ours = {"model": "kokoro", "voice": "anna", "input": TEXT}
+    ours = {"model": "kokoro", "voice": "anna", "input": ONE_LINE}
     assert server.requests[0][2] == {**ours, "speed": 1.1, "response_format": "WAV", "style": None}
 
 

@@ -11,6 +11,7 @@ from zbook.api import StrPath, absolute
 from zbook.api.finding import default_voice, find_voice
 from zbook.engines.options import EngineOptions
 from zbook.engines.specs import SPECS
+from zbook.engines.zonos2.identity import is_same_identity
 from zbook.jobs.job import Job
 from zbook.voices.voice import Voice
 
@@ -62,7 +63,10 @@ class Casting:
         if voice.engine == "zonos2":
             options = self._settle_tier(_with_earlier_tier(options, earlier))
         engine = self.open_engine(voice.engine, options)
-        return Narrator(voice, options, engine.identity(voice), engine.can_skip_words)
+        identity = engine.identity(voice)
+        stored = (each.settings.identity for each in earlier.by_voice.values()) if earlier else ()
+        identity = next((each for each in stored if is_same_identity(each, identity)), identity)
+        return Narrator(voice, options, identity, engine.can_skip_words)
 
     def _warn_of_idle_options(self, used: list[str]) -> None:
         heeded = {"batch", *(name for engine in used for name in SPECS[engine].options)}
@@ -73,6 +77,9 @@ class Casting:
             self._warn(f"These options have no effect on {' or '.join(used)}: {', '.join(idle)}.")
 
     def _enroll(self, clip: Path) -> Voice:
+        from zbook.engines.zonos2.checkpoint import require_memory_for_tier
+
+        require_memory_for_tier(self._options)
         return enroll_clip(clip, self._options)
 
 

@@ -16,7 +16,7 @@ from zbook.cli.display import clock, print_json, print_table, progress_bar
 @click.option(
     "--raw",
     is_flag=True,
-    help="Change neither the text nor the samples that come back.",
+    help="Give the engine the text whole, and keep its samples as they are.",
 )
 @options.voice_options
 @options.server_options
@@ -126,4 +126,30 @@ def bench(synthetic: bool, as_json: bool, **values: Any) -> None:
         print_table(list(report.items()))
 
 
-COMMANDS = (say, voices, bench)
+@click.command()
+@click.option("--voice", metavar="VOICE", help="The voice to check.  [default: a built-in voice]")
+@click.option("--language", metavar="L", default="en", show_default=True, help="What to speak.")
+@options.server_options
+@options.speaking_options
+@options.json_option
+def doctor(as_json: bool, **values: Any) -> None:
+    """Check that this machine will give a good book.
+
+    It takes a minute or two. The report holds nothing private, so it can go into a bug report.
+
+    \b
+    zbook doctor --voice alice.zonos
+    """
+    values.update(options=options.take_engine_options(values))
+    diagnosis = zbook.doctor(**values)
+    if as_json:
+        print_json(diagnosis)
+    else:
+        print_table(list(diagnosis.versions.items()))
+        click.echo()
+        print_table([(c.name, "ok" if c.ok else "FAILED", c.detail) for c in diagnosis.checks])
+    if not all(check.ok for check in diagnosis.checks):
+        click.get_current_context().exit(1)
+
+
+COMMANDS = (say, voices, doctor, bench)

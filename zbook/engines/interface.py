@@ -22,6 +22,11 @@ class Request:
     """What a `Saved` event last held for this key, to go on from."""
 
 
+def on_one_line(text: str) -> str:
+    """Collapse white space. No other runtime gives ZONOS2 a line break, so zbook gives none."""
+    return " ".join(text.split())
+
+
 @dataclass(frozen=True)
 class Progress:
     """Seconds of audio made so far for each request under way, by key."""

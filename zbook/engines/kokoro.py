@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnxruntime import InferenceSession, RunOptions
-from piper import PhonemeType, PiperConfig, PiperVoice
+from piper_tts import PhonemeType, PiperConfig, PiperVoice
 
 from zbook import hub
 from zbook.audio import Audio, fade_edges

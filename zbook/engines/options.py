@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from zbook.errors import UsageError
@@ -96,11 +96,10 @@ class EngineOptions:
     max_new_tokens: int | None = None
     """None derives the step limit from each request's expected length."""
     exact: bool = False
-    # The repr is part of the address of every ZONOS2 take, so later fields stay out of it.
-    server: str | None = field(default=None, repr=False)
+    server: str | None = None
     """The base address of a speech server."""
-    server_model: str | None = field(default=None, repr=False)
-    server_fields: str | None = field(default=None, repr=False)
+    server_model: str | None = None
+    server_fields: str | None = None
     """A JSON object, whose fields are added to each request."""
 
     def __post_init__(self) -> None:

@@ -10,6 +10,7 @@ from threading import Condition, Event
 from zbook import engines
 from zbook.engines.interface import Engine, Request, Take, Withdrawing
 from zbook.engines.options import EngineOptions
+from zbook.engines.zonos2.identity import is_same_identity
 from zbook.errors import ZbookError
 from zbook.machine import staying_awake
 from zbook.voices.voice import Voice
@@ -133,8 +134,8 @@ class Resident:
 
     def _check(self, ticket: Ticket) -> None:
         """A fault of one request must not fail the batch."""
-        request = ticket.request
-        if ticket.identity not in (None, self._identity(request.voice)):
+        request, own = ticket.request, self._identity(ticket.request.voice)
+        if not is_same_identity(ticket.identity or own, own):
             raise ZbookError("Its weights have changed.")
         if not self._engine.can_speak(request.text, request.seconds):
             raise ZbookError(f"{len(request.text)} characters are too many for the model at once.")

@@ -7,6 +7,7 @@ from contextlib import closing, nullcontext
 from functools import cache
 
 from zbook.engines.interface import Engine
+from zbook.engines.zonos2.identity import is_same_identity
 from zbook.errors import ZbookError
 from zbook.jobs.attempts import Policy, Task, missing_tasks, whole_part
 from zbook.jobs.cluster import cluster_crew
@@ -184,7 +185,7 @@ def introduce(engine: Engine, jobs: list[Job]) -> None:
 
 
 def require_same_model(engine: Engine, job: Job) -> None:
-    if engine.identity(job.voice) != job.settings.identity:
+    if not is_same_identity(job.settings.identity, engine.identity(job.voice)):
         raise ZbookError(
             f"The model has changed since job {job.id} began, and one book would have two "
             "sounds. Bring the old model back, or render the book again with this one."

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from zbook.audio import Audio
-from zbook.engines.interface import Event, NextRequest, Progress, Request, Take
+from zbook.engines.interface import Event, NextRequest, Progress, Request, Take, on_one_line
 from zbook.engines.options import EngineOptions
 from zbook.engines.server.client import Client
 from zbook.engines.server.retries import Retrier
@@ -119,7 +119,8 @@ class OpenAiServer(Server):
         return {"model": model, "voice": voice.name, "response_format": "wav"}
 
     def _text_fields(self, request: Request) -> dict[str, Any]:
-        return {"input": request.text}
+        # ZONOS2 can be behind this route too, whatever the model is called.
+        return {"input": on_one_line(request.text)}
 
 
 class Zonos2Server(Server):
@@ -156,7 +157,10 @@ class Zonos2Server(Server):
     def _text_fields(self, request: Request) -> dict[str, Any]:
         # A take that runs this far over its estimate would never end.
         limit = math.ceil((2 * request.seconds + 4) * self._STEPS_PER_SECOND)
-        return {"text": request.text, "max_tokens": self._options.max_new_tokens or limit}
+        return {
+            "text": on_one_line(request.text),
+            "max_tokens": self._options.max_new_tokens or limit,
+        }
 
     def _has_ended(self, request: Request, audio: Audio) -> bool:
         """The server does not say, so audio as long as the step limit counts as cut off."""
@@ -165,7 +169,7 @@ class Zonos2Server(Server):
         return round(audio.seconds * self._STEPS_PER_SECOND) + self._DELAY_STEPS < limit
 
     def _room(self, text: str) -> int:
-        return self._CONTEXT - self._PROMPT_ROWS - len(text.encode())
+        return self._CONTEXT - self._PROMPT_ROWS - len(on_one_line(text).encode())
 
 
 def _xvector_file(voice: Voice) -> str:

@@ -46,10 +46,13 @@ class Batch:
         self._trunk, self._backend = trunk, backend
         self._sampler = Sampler(trunk.config, sampling, backend)
         self._sample = mx.compile(self._next_codes)
-        self.clear()
+        self.close()
 
-    def clear(self) -> None:
-        """Drop every tensor. The sequences keep their codes."""
+    def close(self) -> None:
+        """Drop every tensor, and be an empty batch. The sequences keep their codes.
+
+        The compiled sampler makes a reference cycle, so only this frees the cache at once.
+        """
         self.cache = self._backend.cache(self._trunk.config)
         self.slots: list[Slot] = []
         books = self._trunk.config.n_codebooks

@@ -67,6 +67,13 @@ def settle_tier(options: EngineOptions) -> EngineOptions:
     return replace(options, quant=memory.default_tier())
 
 
+def require_memory_for_tier(options: EngineOptions) -> None:
+    """Refuse a tier that cannot run here, before its gigabytes are downloaded."""
+    if options.model_dir is None:
+        tier = str(settle_tier(options).quant)
+        memory.require(memory.TIER_BYTES[tier], tier)
+
+
 def find_checkpoint(options: EngineOptions) -> Checkpoint:
     if options.model_dir is None:
         tier = str(settle_tier(options).quant)

@@ -4,19 +4,22 @@ import hashlib
 import logging
 import math
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from zbook.engines.interface import Event, NextRequest, Request
+from zbook.engines.interface import Event, NextRequest, Request, on_one_line
 from zbook.engines.options import EngineOptions
 from zbook.engines.zonos2 import memory
 from zbook.engines.zonos2.backends import choose_backend
 from zbook.engines.zonos2.batch import Batch
-from zbook.engines.zonos2.checkpoint import Checkpoint, find_checkpoint, settle_tier
-from zbook.engines.zonos2.model import Model, resident
-from zbook.engines.zonos2.prompt import Conditioning, build_prompt
+from zbook.engines.zonos2.checkpoint import Checkpoint, find_checkpoint, require_memory_for_tier
+from zbook.engines.zonos2.device import on_device
+from zbook.engines.zonos2.identity import identity_of
+from zbook.engines.zonos2.model import Model
+from zbook.engines.zonos2.prompt import Conditioning, Rows, build_prompt
 from zbook.engines.zonos2.scheduler import Scheduler
 from zbook.engines.zonos2.sequence import Sequence
 from zbook.engines.zonos2.speaking import Speaking
@@ -32,9 +35,7 @@ _USUAL_SECONDS, _USUAL_BYTES_PER_SECOND = 40, 15
 
 
 def open_engine(name: str, options: EngineOptions) -> Zonos2:
-    if options.model_dir is None:
-        tier = str(settle_tier(options).quant)
-        memory.require(memory.TIER_BYTES[tier], tier)  # Before gigabytes are downloaded.
+    require_memory_for_tier(options)
     return Zonos2(find_checkpoint(options), options)
 
 
@@ -47,7 +48,8 @@ class Zonos2:
         widened = options.exact and checkpoint.quantization is None
         weight_bytes = checkpoint.weight_bytes * (2 if widened else 1)
         memory.require(weight_bytes, checkpoint.tier)
-        self._cache_bytes = memory.usable_bytes() - weight_bytes - memory.WORKSPACE_BYTES
+        self.planned_bytes = memory.usable_bytes()
+        self._cache_bytes = self.planned_bytes - weight_bytes - memory.WORKSPACE_BYTES
         self._speaking: Speaking | None = None
         self._conditioning = Conditioning(
             clean_background=options.clean_background,
@@ -74,8 +76,7 @@ class Zonos2:
 
     def identity(self, voice: Voice) -> str:
         speaker = hashlib.sha256(self._speaker(voice).tobytes()).hexdigest()[:16]
-        settings = replace(self._options, quant=None, model_dir=None, batch=None)
-        return f"zonos2 {self.checkpoint.fingerprint} {speaker} {settings}"
+        return identity_of(self.checkpoint.fingerprint, speaker, self._options)
 
     def sample_rate(self, voice: Voice) -> int:
         return self.checkpoint.codec.sampling_rate
@@ -83,11 +84,11 @@ class Zonos2:
     def can_speak(self, text: str, seconds: float) -> bool:
         config = self.checkpoint.config
         steps = seconds * self.checkpoint.codec.frame_rate + config.n_codebooks
-        return len(build_prompt(config, text, self._conditioning)) + steps <= config.max_seqlen
+        return len(self._prompt(text)) + steps <= config.max_seqlen
 
     def speak(self, next_request: NextRequest) -> Iterator[Event]:
-        with resident():
-            self._speaking = Speaking(self.scheduler(), self.model.codec, self.sequence)
+        with on_device(), closing(self.new_batch()) as batch:
+            self._speaking = Speaking(self.scheduler(batch), self.model.codec, self.sequence)
             try:
                 yield from self._speaking.run(next_request)
             finally:
@@ -97,29 +98,36 @@ class Zonos2:
         if self._speaking:
             self._speaking.withdraw(key)
 
-    def scheduler(self, batch: Batch | None = None) -> Scheduler:
-        batch = batch or self.model.new_batch(self._options.sampling)
-        return Scheduler(batch, self._cache_bytes, self._options.batch)
+    def new_batch(self, kind: type[Batch] = Batch) -> Batch:
+        return self.model.new_batch(self._options.sampling, kind)
 
-    def sequence(self, request: Request) -> Sequence:
+    def scheduler(self, batch: Batch | None = None) -> Scheduler:
+        return Scheduler(batch or self.new_batch(), self._cache_bytes, self._options.batch)
+
+    def sequence(self, request: Request, max_steps: int | None = None) -> Sequence:
         config, frame_rate = self.checkpoint.config, self.checkpoint.codec.frame_rate
         if not self.can_speak(request.text, request.seconds):
             raise ZbookError(
                 f"A text of {len(request.text)} characters is more than ZONOS2 reads in one go."
             )
-        prompt = build_prompt(config, request.text, self._conditioning)
+        speaker = self._speaker(request.voice) if request.voice.profile else None
+        prompt = self._prompt(request.text, has_speaker=speaker is not None)
         longest_seconds = request.seconds * _LIMIT_FACTOR + _LIMIT_EXTRA_SECONDS
-        limit = self._options.max_new_tokens or math.ceil(longest_seconds * frame_rate)
+        limit = max_steps or self._options.max_new_tokens or math.ceil(longest_seconds * frame_rate)
         sequence = Sequence(
             config,
             prompt,
-            self._speaker(request.voice),
+            speaker,
             seed=request.seed,
             expected_steps=math.ceil(request.seconds * frame_rate),
             max_steps=min(limit, config.max_seqlen - len(prompt)),
         )
         sequence.restore(request.saved)
         return sequence
+
+    def _prompt(self, text: str, has_speaker: bool = True) -> Rows:
+        conditioning = replace(self._conditioning, has_speaker=has_speaker)
+        return build_prompt(self.checkpoint.config, on_one_line(text), conditioning)
 
     def _speaker(self, voice: Voice) -> np.ndarray:
         lda, size = Profile.from_bytes(voice.profile).lda, self.checkpoint.config.speaker_lda_dim

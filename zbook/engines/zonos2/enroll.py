@@ -12,6 +12,7 @@ from zbook.engines.options import EngineOptions
 from zbook.engines.zonos2.backends import choose_backend
 from zbook.engines.zonos2.backends.seam import Backend
 from zbook.engines.zonos2.checkpoint import Checkpoint, find_checkpoint
+from zbook.engines.zonos2.device import on_device
 from zbook.engines.zonos2.speaker import SAMPLE_RATE, SpeakerEncoder
 from zbook.engines.zonos2.weights import TrunkWeights, load_tensors
 from zbook.errors import ZbookError
@@ -37,7 +38,8 @@ def enroll_clip(clip: Path, options: EngineOptions) -> Voice:
         log.warning(
             "%s lasts only %.1f s, so the likeness may be poor. %s", clip, audio.seconds, _ADVICE
         )
-    profile = encode(audio.samples, find_checkpoint(options), choose_backend(options.exact))
+    with on_device():
+        profile = encode(audio.samples, find_checkpoint(options), choose_backend(options.exact))
     return Voice("zonos2", clip.stem, profile.to_bytes())
 
 

@@ -19,6 +19,7 @@ class Scheduler:
         self._unread: Step | None = None
         self._finished: list[Sequence] = []
         self._withdrawn: set[Sequence] = set()
+        self._has_shrunk = False
 
     def capacity(self, length: int) -> int:
         """How many sequences can all reach this length together."""
@@ -56,6 +57,7 @@ class Scheduler:
             return False
         held = min(self._cache_bytes, self._batch.cache.bytes_for(lengths)) if lengths[1:] else 0
         self._cache_bytes = int(held * _SHRINK_TO)
+        self._has_shrunk = True
         return True
 
     def grow(self, spare_bytes: int) -> None:
@@ -71,7 +73,7 @@ class Scheduler:
         stopped = dict.fromkeys([*(slot.sequence for slot in self._batch.slots), *unread])
         self._waiting.extendleft(s for s in stopped if not (s.is_finished or s in self._waiting))
         self._unread = None
-        self._batch.clear()
+        self._batch.close()
 
     def _admit(self, next_sequence: Callable[[], Sequence | None]) -> Sequence | None:
         if len(self._batch.slots) >= self._largest_batch:
@@ -98,6 +100,9 @@ class Scheduler:
         while not self._fits(lengths := [slot.position + 1 for slot in self._batch.slots]):
             self._read()
             self._waiting.appendleft(self._batch.remove(lengths.index(min(lengths))))
+        if self._has_shrunk:
+            self._has_shrunk = False
+            self._batch.cache.trim()
 
     def _fits(self, lengths: list[int]) -> bool:
         return len(lengths) <= 1 or self._batch.cache.bytes_for(lengths) <= self._cache_bytes

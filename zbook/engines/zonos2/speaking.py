@@ -11,9 +11,9 @@ from zbook.audio import Audio
 from zbook.engines.interface import Event, NextRequest, Progress, Request, Saved, Take
 from zbook.engines.zonos2 import memory
 from zbook.engines.zonos2.codec import Codec
+from zbook.engines.zonos2.device import Restarts, is_exhausted
 from zbook.engines.zonos2.scheduler import Scheduler
 from zbook.engines.zonos2.sequence import Sequence
-from zbook.errors import ZbookError
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ class Speaking:
         self._requests: dict[Sequence, Request] = {}
         self._decoding: dict[Sequence, Iterator[Take | None]] = {}
         self._saved_at = time.monotonic()
+        self._restarts = Restarts()
 
     def run(self, next_request: NextRequest) -> Iterator[Event]:
         while True:
@@ -38,12 +39,9 @@ class Speaking:
                 yield from self._run(next_request)
                 return
             except (MemoryError, RuntimeError) as error:
-                if not memory.is_exhausted(error):
+                yield self._save()
+                if not (self._shrink() if is_exhausted(error) else self._restarts.allow(error)):
                     raise
-                if not self._shrink():
-                    raise ZbookError(
-                        "ZONOS2 ran out of memory, even for one chunk. Close other programs."
-                    ) from error
             self._scheduler.restart()
             self._decoding = {sequence: self._decode(sequence) for sequence in self._decoding}
             mx.clear_cache()
@@ -93,12 +91,16 @@ class Speaking:
                 break
             if (take := next(self._decoding[oldest])) is not None:
                 del self._decoding[oldest], self._requests[oldest]
+                self._restarts.reset()
                 yield take
         if time.monotonic() - self._saved_at >= SECONDS_BETWEEN_SAVES:
-            self._saved_at = time.monotonic()
-            yield Saved({request.key: s.save() for s, request in self._requests.items()})
+            yield self._save()
         frame_rate = self._codec.config.frame_rate
         yield Progress({r.key: s.steps / frame_rate for s, r in self._requests.items()})
+
+    def _save(self) -> Saved:
+        self._saved_at = time.monotonic()
+        return Saved({request.key: s.save() for s, request in self._requests.items()})
 
     def _decode(self, sequence: Sequence) -> Iterator[Take | None]:
         windows = []

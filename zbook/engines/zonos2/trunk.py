@@ -1,7 +1,7 @@
 """The transformer. It sees a flat list of T rows; a Span says whose and where they are."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import mlx.core as mx
@@ -14,6 +14,7 @@ from zbook.engines.zonos2.weights import Matrix, TrunkWeights, fuse
 _QUERY_KEY_EPS = 1e-6
 
 Rotation = tuple[mx.array, mx.array]
+_Halves = tuple[Callable[..., tuple[mx.array, ...]], Callable[..., tuple[mx.array, ...]]]
 
 
 class Route(NamedTuple):
@@ -128,7 +129,10 @@ class _Block:
 
 
 class Trunk:
-    def __init__(self, config: TrunkConfig, weights: TrunkWeights, backend: Backend) -> None:
+    def __init__(
+        self, config: TrunkConfig, weights: TrunkWeights, backend: Backend, one_pass: bool = False
+    ) -> None:
+        """With `one_pass`, it reads one prompt, loading and dropping each layer as it goes."""
         self.config, self._tanh = config, backend.tanh
         parts, columns = _Parts(config, weights, backend), range(config.n_codebooks + 1)
         tables = [
@@ -138,9 +142,11 @@ class Trunk:
         self._column_starts = mx.array([column * config.audio_vocab for column in columns])
         mx.eval(self._embeddings)
         self._speaker = parts.unquantized("speaker_proj", mx.float32)
-        blocks = [_Block(parts, layer) for layer in range(config.n_layers)]
-        self._halves = [(block.before_attention, block.after_attention) for block in blocks]
-        self._compiled_halves = [(mx.compile(a), mx.compile(b)) for a, b in self._halves]
+        blocks = (_Block(parts, layer) for layer in range(config.n_layers))
+        self._halves: Iterable[_Halves] = ((b.before_attention, b.after_attention) for b in blocks)
+        if not one_pass:
+            self._halves = list(self._halves)
+            self._compiled_halves = [(mx.compile(a), mx.compile(b)) for a, b in self._halves]
         self._output_norm = parts.norm("out_norm")
         self._head = parts.linear("lm_head")
         turned = [True] * (config.n_heads + config.n_kv_heads) + [False] * config.n_kv_heads
@@ -148,14 +154,22 @@ class Trunk:
         self._frequencies = config.rope_theta ** -np.arange(0, 1, 2 / config.head_dim)
 
     def __call__(
-        self, rows: mx.array, positions: Sequence[int], span: Span, speaker: mx.array | None = None
+        self,
+        rows: mx.array,
+        positions: Sequence[int],
+        span: Span,
+        speaker: mx.array | None = None,
+        between_layers: Callable[[int, mx.array], mx.array] = lambda _, x: x,
     ) -> tuple[mx.array, list[Route]]:
-        """The hidden states of [T, codebooks + 1] ids. `speaker` replaces the first row."""
+        """The hidden states of [T, codebooks + 1] ids. `speaker` replaces the first row.
+
+        `between_layers` sees, and may replace, the input of each layer and the last one's output.
+        """
         # The residual stream is float32 on every path. Only the products are narrower.
         x = self._embeddings[rows + self._column_starts].astype(mx.float32).sum(axis=1)
         if speaker is not None:
             x[:1] = self._speaker(speaker[None])
-        x = mx.fast.rms_norm(x, None, self.config.norm_eps)
+        x = between_layers(0, mx.fast.rms_norm(x, None, self.config.norm_eps))
         rotation = self._rotation(positions)
         routes: list[Route] = []
         # Each new shape is compiled anew, and prompts come in every length.
@@ -167,6 +181,7 @@ class Trunk:
             x, *route = after_attention(x, attended, gates, routes[-1].state if routes else None)
             if route:
                 routes.append(Route(*route))
+            x = between_layers(layer + 1, x)
         return x, routes
 
     def logits(self, hidden: mx.array) -> mx.array:

@@ -40,7 +40,14 @@ def fuse(*matrices: Matrix) -> Matrix:
 
 
 def load_tensors(path: Path) -> dict[str, mx.array]:
-    """Each tensor is read when it is first evaluated."""
+    """Read a file's tensors now. A GPU that had to wait for a slow disk would time out."""
+    tensors = _open_tensors(path)
+    mx.eval(tensors)
+    return tensors
+
+
+def _open_tensors(path: Path) -> dict[str, mx.array]:
+    """Return a file's tensors, each of which is read when it is first evaluated."""
     return cast(dict[str, mx.array], mx.load(str(path), format="safetensors"))
 
 
@@ -52,10 +59,13 @@ class TrunkWeights:
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> TrunkWeights:
-        return cls(load_tensors(checkpoint.trunk_file), checkpoint.quantization)
+        return cls(_open_tensors(checkpoint.trunk_file), checkpoint.quantization)
 
     def tensor(self, name: str) -> mx.array:
-        return self._tensors.pop(name if self._quantization else bf16_name(name))
+        """Read a tensor now, for the same reason as `load_tensors`."""
+        tensor = self._tensors.pop(name if self._quantization else bf16_name(name))
+        mx.eval(tensor)
+        return tensor
 
     def matrix(self, name: str) -> Matrix:
         if self._quantization is None:

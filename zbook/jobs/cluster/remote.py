@@ -15,6 +15,7 @@ from distributed import get_worker, secede
 from zbook.audio import Flac, Mark
 from zbook.engines.interface import Request
 from zbook.engines.options import EngineOptions
+from zbook.engines.zonos2.identity import is_same_identity
 from zbook.errors import ZbookError
 from zbook.jobs.checks import listener_for
 from zbook.jobs.cluster.resident import preparing, resident
@@ -92,7 +93,7 @@ def prepare(order: Order) -> Ready:
     _slow_timers()
     with preparing(order.engine, _own(order.engine, order.options)) as engine:
         for voice, identity in order.identities.items():
-            if engine.identity(voice) != identity:
+            if not is_same_identity(identity, engine.identity(voice)):
                 raise ZbookError(
                     f"It has other weights for the voice {voice.name} than the job has."
                 )

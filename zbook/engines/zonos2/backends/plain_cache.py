@@ -42,6 +42,9 @@ class PlainCache:
             array[:, last : last + 1] = 0
         mx.async_eval(self.layers)
 
+    def trim(self) -> None:
+        self._resize(*_room_for(self._lengths))
+
     def bytes_for(self, lengths: Sequence[int]) -> int:
         slots, capacity = _room_for(lengths)
         return slots * capacity * self._position_bytes
@@ -59,14 +62,16 @@ class PlainCache:
     def _hold(self, lengths: list[int]) -> None:
         self._lengths = lengths
         slots, capacity = _room_for(lengths)
-        _, held_slots, heads, held_capacity, size = self.layers[0].shape
-        if slots <= held_slots and capacity <= held_capacity:
-            return
+        _, held_slots, _, held_capacity, _ = self.layers[0].shape
+        if slots > held_slots or capacity > held_capacity:
+            self._resize(slots, capacity)
+
+    def _resize(self, slots: int, capacity: int) -> None:
         for layer in range(len(self.layers)):
             kept = self.layers[layer][:, :slots, :, :capacity]
-            self.layers[layer] = mx.zeros((2, slots, heads, capacity, size), kept.dtype)
-            if kept.size:
-                self.layers[layer][:, : kept.shape[1], :, : kept.shape[3]] = kept
+            # A padded copy, since a mere slice would keep the whole of the old array.
+            added = (0, slots - kept.shape[1], 0, capacity - kept.shape[3], 0)
+            self.layers[layer] = mx.pad(kept, [(0, after) for after in added])
             # One at a time, so that the old and the new cache never exist whole together.
             mx.eval(self.layers[layer])
         mx.clear_cache()
@@ -74,7 +79,7 @@ class PlainCache:
 
 def _room_for(lengths: Sequence[int]) -> tuple[int, int]:
     slots = len(lengths) if len(lengths) < _SLOT_BLOCK else round_up(len(lengths), _SLOT_BLOCK)
-    return slots, round_up(max(lengths), CACHE_BLOCK)
+    return slots, round_up(max(lengths, default=0), CACHE_BLOCK)
 
 
 class _Prefill:

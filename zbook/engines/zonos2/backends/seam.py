@@ -62,6 +62,9 @@ class Cache(Protocol):
     def remove(self, slot: int) -> None:
         """The last sequence takes the freed slot."""
 
+    def trim(self) -> None:
+        """Give back the memory that the remaining sequences do not need."""
+
     def bytes_for(self, lengths: Sequence[int]) -> int:
         """The memory that sequences of these lengths take together."""
 

@@ -1,11 +1,10 @@
 """`zbook bench`: time the parts of a 40 s chunk, through the code that a render runs."""
 
 import logging
-import resource
-import sys
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -20,9 +19,9 @@ from zbook.engines.zonos2.bench.graph import step_nodes
 from zbook.engines.zonos2.bench.synthetic import synthetic_checkpoint
 from zbook.engines.zonos2.checkpoint import settle_tier
 from zbook.engines.zonos2.codec import WINDOW_FRAMES
+from zbook.engines.zonos2.device import on_device
 from zbook.engines.zonos2.engine import Zonos2, open_engine
-from zbook.engines.zonos2.memory import GB, has_gpu
-from zbook.engines.zonos2.model import resident
+from zbook.engines.zonos2.memory import GB, peak_bytes
 from zbook.engines.zonos2.prompt import Rows
 from zbook.engines.zonos2.sequence import Sequence
 from zbook.errors import UsageError
@@ -34,6 +33,18 @@ log = logging.getLogger(__name__)
 CHUNK_SECONDS, CHUNK_CHARS = 40, 600
 _ROUNDS, _STEPS_A_ROUND, _TIMED_PROMPTS, _TIMED_WINDOWS = 6, 6, 3, 8
 _TEXT = "The tide went out at dusk, and Mara walked the quay to count her father's boats. "
+
+
+@dataclass(frozen=True)
+class Timing:
+    parts: dict[str, float]
+    """Each part's seconds of work for a second of speech."""
+    batch: int
+    routes: list[np.ndarray]
+
+    @property
+    def rtf(self) -> float:
+        return sum(self.parts.values())
 
 
 class _FilledBatch(Batch):
@@ -60,41 +71,25 @@ def run_bench(options: EngineOptions, synthetic: bool) -> dict[str, Any]:
             raise UsageError("Give --synthetic or --model-dir, not both.")
         folder = synthetic_checkpoint(str(settle_tier(options).quant))
         options = replace(options, model_dir=str(folder))
-    engine = open_engine("zonos2", replace(options, max_new_tokens=None))
+    engine = open_engine("zonos2", options)
     checkpoint = engine.checkpoint
     log.info("Timing %s.", engine.description)
     machine = Machine()
     nodes = step_nodes(checkpoint.config, checkpoint.quantization).total()
     mx.reset_peak_memory()
     start = time.perf_counter()
-    model = engine.model
+    _ = engine.model
     load_seconds = time.perf_counter() - start
-
-    chunk = _chunk(engine, seed=0)
-    frames, size = chunk.expected_steps, engine.scheduler().capacity(chunk.expected_length)
-    with resident():
-        prompt_seconds = _time_prompts(engine, model.new_batch(options.sampling))
-        batch = model.new_batch(options.sampling, _FilledBatch)
-        # Half-way through a chunk, a step has its mean cost.
-        steps = _steps_from(engine, batch, size, frames // 2)
-        step_seconds, routes = _time_steps(batch, steps, machine)
-        # At its end the cache is largest, and the codec's work comes on top.
-        list(islice(_steps_from(engine, batch, size, frames - 2), 2))
-        frame_seconds = _time_codec(engine)
-    parts = {
-        "prompt_rtf": prompt_seconds / CHUNK_SECONDS,
-        "decode_rtf": step_seconds / size * frames / CHUNK_SECONDS,
-        "codec_rtf": frame_seconds * frames / CHUNK_SECONDS,
-    }
+    timing, chunk = time_chunk(engine, _ROUNDS, machine.probe), _chunk(engine, seed=0)
     report = {
         "engine": engine.description,
-        "rtf": sum(parts.values()),
-        "floor_rtf": floor_rtf(checkpoint, machine, len(chunk.prompt), frames),
-        **parts,
-        "batch": size,
-        "peak_gb": _peak_bytes() / GB,
+        "rtf": timing.rtf,
+        "floor_rtf": floor_rtf(checkpoint, machine, len(chunk.prompt), chunk.expected_steps),
+        **timing.parts,
+        "batch": timing.batch,
+        "peak_gb": peak_bytes() / GB,
         "graph_nodes_per_step": nodes,
-        **_routing(routes, checkpoint.config.moe_n_experts),
+        **_routing(timing.routes, checkpoint.config.moe_n_experts),
         "load_seconds": load_seconds,
         "read_gb_per_second": machine.read_bytes_per_second / GB,
         "float32_gflops": machine.float32_per_second / GB,
@@ -102,16 +97,42 @@ def run_bench(options: EngineOptions, synthetic: bool) -> dict[str, Any]:
     return {key: round(v, 4) if isinstance(v, float) else v for key, v in report.items()}
 
 
+def time_chunk(
+    engine: Zonos2, rounds: int, before_round: Callable[[], None] = lambda: None
+) -> Timing:
+    """Time the prompt, the steps and the codec of a 40 s chunk, in a batch of full size."""
+    chunk = _chunk(engine, seed=0)
+    frames, size = chunk.expected_steps, engine.scheduler().capacity(chunk.expected_length)
+    with on_device():
+        with closing(engine.new_batch()) as batch:
+            prompt_seconds = _time_prompts(engine, batch, min(rounds, _TIMED_PROMPTS))
+        with closing(engine.new_batch(_FilledBatch)) as batch:
+            # Half-way through a chunk, a step has its mean cost.
+            steps = _steps_from(engine, batch, size, frames // 2)
+            step_seconds, routes = _time_steps(batch, steps, rounds, before_round)
+            # At its end the cache is largest, and the codec's work comes on top.
+            list(islice(_steps_from(engine, batch, size, frames - 2), 2))
+            frame_seconds = _time_codec(engine, min(2 * rounds, _TIMED_WINDOWS))
+    parts = {
+        "prompt_rtf": prompt_seconds / CHUNK_SECONDS,
+        "decode_rtf": step_seconds / size * frames / CHUNK_SECONDS,
+        "codec_rtf": frame_seconds * frames / CHUNK_SECONDS,
+    }
+    return Timing(parts, size, routes)
+
+
 def _chunk(engine: Zonos2, seed: int) -> Sequence:
     lda = np.random.default_rng(0).standard_normal(engine.checkpoint.config.speaker_lda_dim, "f")
     voice = Voice("zonos2", "random", Profile(lda).to_bytes())
     text = (_TEXT * CHUNK_CHARS)[seed : seed + CHUNK_CHARS]
-    return engine.sequence(Request("", text, voice, seed, CHUNK_SECONDS))
+    return engine.sequence(
+        Request("", text, voice, seed, CHUNK_SECONDS), engine.checkpoint.config.max_seqlen
+    )
 
 
-def _time_prompts(engine: Zonos2, batch: Batch) -> float:
+def _time_prompts(engine: Zonos2, batch: Batch, prompts: int) -> float:
     times = []
-    for seed in range(1 + _TIMED_PROMPTS):
+    for seed in range(1 + prompts):
         start = time.perf_counter()
         list(batch.add(_chunk(engine, seed)))
         mx.synchronize()
@@ -122,7 +143,7 @@ def _time_prompts(engine: Zonos2, batch: Batch) -> float:
 def _steps_from(engine: Zonos2, batch: Batch, size: int, step: int) -> Iterator[object]:
     """Decoding, with every slot at this step of its chunk."""
     config, random = engine.checkpoint.config, np.random.default_rng(0)
-    batch.clear()
+    batch.close()
     for seed in range(size):
         sequence = _chunk(engine, seed)
         sequence.ignores_end = True
@@ -133,13 +154,13 @@ def _steps_from(engine: Zonos2, batch: Batch, size: int, step: int) -> Iterator[
 
 
 def _time_steps(
-    batch: Batch, steps: Iterator[object], machine: Machine
+    batch: Batch, steps: Iterator[object], rounds: int, before_round: Callable[[], None]
 ) -> tuple[float, list[np.ndarray]]:
     assert isinstance(batch, _FilledBatch)
     seconds, routes = 0.0, []
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         mx.synchronize()
-        machine.probe()
+        before_round()
         next(steps)
         start = time.perf_counter()
         routes += [batch.last_step.routes for _ in islice(steps, _STEPS_A_ROUND)]
@@ -148,15 +169,15 @@ def _time_steps(
     return seconds / len(routes), chosen
 
 
-def _time_codec(engine: Zonos2) -> float:
+def _time_codec(engine: Zonos2, count: int) -> float:
     codec = engine.checkpoint.codec
-    shape = ((_TIMED_WINDOWS + 2) * WINDOW_FRAMES, codec.n_codebooks)
+    shape = ((count + 2) * WINDOW_FRAMES, codec.n_codebooks)
     frames = np.random.default_rng(0).integers(0, codec.codebook_size, shape, np.int32)
     windows = engine.model.codec.windows(frames)
     mx.eval(next(windows))
     start = time.perf_counter()
-    mx.eval(list(islice(windows, _TIMED_WINDOWS)))
-    return (time.perf_counter() - start) / (_TIMED_WINDOWS * WINDOW_FRAMES)
+    mx.eval(list(islice(windows, count)))
+    return (time.perf_counter() - start) / (count * WINDOW_FRAMES)
 
 
 def _routing(routes: list[np.ndarray], experts: int) -> dict[str, Any]:
@@ -168,11 +189,3 @@ def _routing(routes: list[np.ndarray], experts: int) -> dict[str, Any]:
         "experts_used_per_layer": float(np.mean(used)),
         "experts_used_if_even": float(np.mean(even)),
     }
-
-
-def _peak_bytes() -> int:
-    if has_gpu():
-        return mx.get_peak_memory()
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )

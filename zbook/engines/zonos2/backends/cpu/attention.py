@@ -53,6 +53,9 @@ class BlockCache:
         self._slots[slot] = self._slots[-1]
         self._slots.pop()
 
+    def trim(self) -> None:
+        """Do nothing, as a sequence's blocks are freed with it."""
+
     def bytes_for(self, lengths: Sequence[int]) -> int:
         return sum(-(-length // CACHE_BLOCK) for length in lengths) * self._block_bytes
 

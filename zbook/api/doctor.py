@@ -1,0 +1,214 @@
+"""Find out whether this machine will give a good book."""
+
+import logging
+import platform
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import metadata
+from typing import TYPE_CHECKING
+
+import psutil
+
+from zbook import engines
+from zbook.api import StrPath
+from zbook.api.finding import default_voice, find_voice
+from zbook.api.narrator import enroll_clip, settle_model_dir
+from zbook.engines.interface import Engine, Request, Take
+from zbook.engines.options import EngineOptions
+from zbook.engines.specs import SPECS
+from zbook.errors import ZbookError
+from zbook.jobs.paces import default_pace
+from zbook.machine import peak_resident_bytes, staying_awake, usable_cores
+from zbook.pipeline.listen.listener import Listener, whisper_size
+from zbook.pipeline.listen.signal import check_signal
+from zbook.pipeline.listen.verdict import Verdict
+from zbook.pipeline.read.language import require_language
+from zbook.pipeline.sentences import sentence_starts
+from zbook.storage import size_text
+from zbook.voices.pace import measuring_passage
+from zbook.voices.voice import Voice
+
+if TYPE_CHECKING:
+    from zbook.engines.zonos2.engine import Zonos2
+
+log = logging.getLogger(__name__)
+
+CHECKS = ("arithmetic", "speech", "memory", "speed")
+BOOK_HOURS = 10
+MOST_HOURS = 100
+"""A machine that needs longer for a ten-hour book fails the speed check."""
+_PACKAGES = ("zbook", "mlx", "numba", "numpy", "onnxruntime", "faster-whisper", "av")
+_LEAST_FREE_BYTES = 500_000_000
+_PATH_OR_ADDRESS = re.compile(r"\w+://\S+|(?<![\w])~?/[^\s/].*?(?=[:,.](?:\s|$)|['\"]|$)")
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    versions: dict[str, str]
+    checks: list[Check]
+
+
+def doctor(
+    voice: StrPath | None = None, *, language: str = "en", options: EngineOptions | None = None
+) -> Diagnosis:
+    """Load a voice's model, and check its arithmetic, speech, memory and speed.
+
+    With no voice, check ZONOS2 if `options` name its tier or folder, and otherwise the built-in
+    voice. The result holds no path, address, voice name or text of the user's.
+    """
+    from zbook.engines.zonos2.memory import NotEnoughMemory
+
+    options, language = settle_model_dir(options or EngineOptions()), require_language(language)
+    try:
+        chosen = replace(_choose_voice(voice, language, options), language=language)
+        heeded = {name: getattr(options, name) for name in SPECS[chosen.engine].options}
+        engine = engines.open_engine(chosen.engine, EngineOptions(**heeded))
+    except NotEnoughMemory as error:
+        details = dict.fromkeys(CHECKS, "Not run, for lack of memory.") | {"memory": str(error)}
+        return Diagnosis(_versions(), [Check(name, False, details[name]) for name in CHECKS])
+    own = (_Zonos2Checks if chosen.engine == "zonos2" else _Checks)(engine, chosen)
+    with staying_awake():
+        # Memory comes last, since the timing fills it as a render does.
+        run = (own.arithmetic, own.speech, own.speed, own.memory)
+        checks = {check.__name__: _attempt(check, chosen) for check in run}
+    versions = _versions() | {"engine": _anonymous(engine.description, chosen)}
+    return Diagnosis(versions, [checks[name] for name in CHECKS])
+
+
+def _choose_voice(name: StrPath | None, language: str, options: EngineOptions) -> Voice:
+    if name is not None:
+        return find_voice(str(name), options, lambda clip: enroll_clip(clip, options))
+    if options.quant or options.model_dir or options.exact:
+        return Voice("zonos2", "none")
+    log.info("Checking the default voice. To check ZONOS2, pass --voice or --quant.")
+    return default_voice(language, options)
+
+
+def _attempt(check: Callable[[], tuple[bool, str]], voice: Voice) -> Check:
+    log.info("Checking %s.", check.__name__)
+    try:
+        ok, detail = check()
+    # Whatever goes wrong on an untried machine belongs in the report.
+    except Exception as error:
+        cause = str(error) if isinstance(error, ZbookError) else f"{type(error).__name__}: {error}"
+        ok, detail = False, _anonymous(" ".join(cause.split()), voice)
+    return Check(check.__name__, bool(ok), detail)
+
+
+def _anonymous(text: str, voice: Voice) -> str:
+    text = _PATH_OR_ADDRESS.sub("…", text)
+    return text.replace(f"voice {voice.name}", "voice") if voice.profile else text
+
+
+def _versions() -> dict[str, str]:
+    installed = {each.name.lower().replace("_", "-"): each for each in metadata.distributions()}
+    memory = size_text(psutil.virtual_memory().total)
+    return {
+        **{name: installed[name].version for name in _PACKAGES if name in installed},
+        "python": platform.python_version(),
+        "system": f"{platform.platform(terse=True)}, {usable_cores()} cores, {memory}",
+    }
+
+
+class _Checks:
+    """The checks of any engine. Each returns whether it passed, and what it found."""
+
+    def __init__(self, engine: Engine, voice: Voice) -> None:
+        self._engine, self._voice = engine, voice
+        if (passage := measuring_passage(voice.language)) is None:
+            raise ZbookError(f"zbook has no passage in {voice.language!r}. Try --language en.")
+        self._text = passage
+
+    def arithmetic(self) -> tuple[bool, str]:
+        return True, "Only ZONOS2 has a fast path to compare."
+
+    def speech(self) -> tuple[bool, str]:
+        """A render tries a second seed before it doubts a chunk, and so does this."""
+        language = self._voice.language
+        listener = Listener(language) if whisper_size(language) else None
+        verdicts = []
+        for take in self._speak(seeds=range(2)):
+            verdict = Verdict("no audio")
+            if take.audio.is_sound:
+                seconds = take.request.seconds
+                verdict = check_signal(take.audio, ended=take.ended, expected_seconds=seconds)
+            if listener and not verdict.fault:
+                verdict = listener.judge(take.audio, self._text)
+            verdicts.append(verdict)
+        faults = [verdict.fault for verdict in verdicts if verdict.fault]
+        detail = f"{len(verdicts) - len(faults)} of {len(verdicts)} takes passed."
+        if faults:
+            detail += f" Faults: {', '.join(dict.fromkeys(faults))}."
+        if heard := min(verdicts, key=lambda verdict: verdict.damage).heard:
+            detail += f" Whisper heard: {heard}"
+        if listener is None:
+            detail += " Whisper is too weak in this language, so only the signal was checked."
+        return len(faults) < len(verdicts), detail
+
+    def speed(self) -> tuple[bool, str]:
+        hours = BOOK_HOURS * self._work_per_second()
+        return hours <= MOST_HOURS, f"A ten-hour book takes about {hours:.1f} hours of work."
+
+    def memory(self) -> tuple[bool, str]:
+        free = psutil.virtual_memory().available
+        detail = f"{size_text(peak_resident_bytes())} used at most, {size_text(free)} still free."
+        return free >= _LEAST_FREE_BYTES, detail
+
+    def _work_per_second(self) -> float:
+        start = time.perf_counter()
+        takes = self._speak(seeds=range(2, 2 + self._engine.capacity))
+        return (time.perf_counter() - start) / sum(take.request.seconds for take in takes)
+
+    def _speak(self, seeds: range) -> list[Take]:
+        seconds = len(self._text) / default_pace(self._voice.language).chars_per_second
+        requests = (Request(str(seed), self._text, self._voice, seed, seconds) for seed in seeds)
+        events = self._engine.speak(lambda: next(requests, None))
+        return [event for event in events if isinstance(event, Take)]
+
+
+class _Zonos2Checks(_Checks):
+    _engine: Zonos2
+
+    def __init__(self, engine: Engine, voice: Voice) -> None:
+        from zbook.engines.zonos2.memory import has_gpu
+
+        super().__init__(engine, voice)
+        if not has_gpu():
+            # Without a batch, a CPU would need minutes for the whole paragraph.
+            end = next(filter(None, sentence_starts(self._text, voice.language)), None)
+            self._text = self._text[:end].strip()
+
+    def arithmetic(self) -> tuple[bool, str]:
+        from zbook.engines.zonos2.arithmetic import compare_arithmetic
+
+        differences = compare_arithmetic(self._engine, self._voice, self._text)
+        if wrong := [each for each in differences if not each.is_allowed]:
+            found = (f"{each.where} {each.what} {each.error:.1%}".strip() for each in wrong)
+            return False, f"The fast path is too far from --exact: {', '.join(found)}."
+        places = ", ".join(dict.fromkeys(each.where for each in differences if each.where))
+        worst = {each.what: each.error for each in sorted(differences, key=lambda d: d.error)}
+        errors = ", ".join(f"{what} {worst[what]:.1%}" for what in sorted(worst))
+        return True, f"The fast path matches --exact ({places}). Errors: {errors}."
+
+    def memory(self) -> tuple[bool, str]:
+        from zbook.engines.zonos2.memory import peak_bytes
+
+        peak, planned = peak_bytes(), self._engine.planned_bytes
+        return peak <= planned, (
+            f"{size_text(peak)} used at most, of {size_text(planned)} at hand. "
+            f"Chunks at once: {self._engine.capacity}."
+        )
+
+    def _work_per_second(self) -> float:
+        from zbook.engines.zonos2.bench import time_chunk
+
+        return time_chunk(self._engine, rounds=1).rtf
