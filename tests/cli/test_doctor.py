@@ -1,7 +1,9 @@
 import json
 import shutil
 import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from operator import attrgetter
+from threading import Thread
 from unittest.mock import ANY
 
 import mlx.core as mx
@@ -23,7 +25,7 @@ def outcomes(report):
 
 @pytest.fixture
 def private(tmp_path, tiny_model, golden):
-    folder = tmp_path / "Secret Name"
+    folder = tmp_path / "Dr. O'Secret, Secret"
     shutil.copytree(tiny_model, folder / "secret model")
     voice = shutil.copy(golden / "alice.zonos", folder / "secret.zonos")
     return "--voice", voice, "--model-dir", folder / "secret model", "--batch", 3
@@ -45,8 +47,32 @@ def test_a_failure_is_reported_without_its_paths(cli, private, monkeypatch):
     monkeypatch.setattr(zonos2, "Model", fail)
     monkeypatch.setattr("zbook.engines.zonos2.arithmetic.Trunk", lambda *_, **__: fail())
     printed = cli("doctor", *private[2:], status=1).stdout
-    assert printed.count("FAILED  OSError: Cannot read …: it has gone.") == 4
+    assert printed.count("FAILED  OSError: Cannot read …: it has gone.") == 3
+    assert "FAILED  A full batch could not be run" in printed
     assert "secret" not in printed.lower()
+
+
+def test_a_damaged_model_is_a_report_too(cli, private):
+    (private[3] / "zonos2-int4.safetensors").write_text("cut short")
+    printed = cli("doctor", *private, status=1).stdout
+    assert "FAILED  … is missing, cut short or damaged." in printed
+    assert "secret" not in printed.lower()
+
+
+def test_a_servers_refusal_is_reported_without_its_words(cli):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(400)
+            self.end_headers()
+            self.wfile.write(b'{"detail": "No voice secret. Try secret_two."}')
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        address = f"127.0.0.1:{server.server_port}"
+        printed = cli("doctor", "--server", address, "--voice", "secret", status=1).stdout
+        server.shutdown()
+    assert "400" in printed and "secret" not in printed and address not in printed
 
 
 def test_too_little_memory_is_a_report_too(cli_json, golden, monkeypatch):

@@ -186,6 +186,21 @@ def test_a_mac_under_pressure_gets_memory_back(mac, opened, events, monkeypatch,
     assert sounds([*earlier, *stream]) == expected
 
 
+def test_a_batch_that_metal_refused_does_not_grow_back(mac, opened, events, monkeypatch, caplog):
+    mac(64, available=30)
+    monkeypatch.setattr(speaking, "_STEPS_BETWEEN_MEMORY_CHECKS", 2)
+    queue_step = Batch.queue_step
+
+    def refuse_large(batch):
+        if len(batch.slots) > 3:
+            raise RuntimeError("[METAL] Command buffer execution failed: Insufficient Memory")
+        return queue_step(batch)
+
+    monkeypatch.setattr(Batch, "queue_step", refuse_large)
+    assert len(sounds(events(opened(), 8))) == 8
+    assert caplog.text.count("smaller batch") == 1
+
+
 @pytest.mark.parametrize(("level", "is_short"), [(1, False), (2, False), (4, True)])
 def test_critical_pressure_counts_as_short_memory(mac, monkeypatch, level, is_short):
     mac(16)

@@ -1,12 +1,15 @@
 """Find out whether this machine will give a good book."""
 
 import logging
+import os
 import platform
 import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import metadata
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import psutil
@@ -18,15 +21,14 @@ from zbook.api.narrator import enroll_clip, settle_model_dir
 from zbook.engines.interface import Engine, Request, Take
 from zbook.engines.options import EngineOptions
 from zbook.engines.specs import SPECS
-from zbook.errors import ZbookError
+from zbook.errors import UsageError, ZbookError
 from zbook.jobs.paces import default_pace
 from zbook.machine import peak_resident_bytes, staying_awake, usable_cores
 from zbook.pipeline.listen.listener import Listener, whisper_size
 from zbook.pipeline.listen.signal import check_signal
 from zbook.pipeline.listen.verdict import Verdict
 from zbook.pipeline.read.language import require_language
-from zbook.pipeline.sentences import sentence_starts
-from zbook.storage import size_text
+from zbook.storage import home, size_text
 from zbook.voices.pace import measuring_passage
 from zbook.voices.voice import Voice
 
@@ -41,7 +43,9 @@ MOST_HOURS = 100
 """A machine that needs longer for a ten-hour book fails the speed check."""
 _PACKAGES = ("zbook", "mlx", "numba", "numpy", "onnxruntime", "faster-whisper", "av")
 _LEAST_FREE_BYTES = 500_000_000
-_PATH_OR_ADDRESS = re.compile(r"\w+://\S+|(?<![\w])~?/[^\s/].*?(?=[:,.](?:\s|$)|['\"]|$)")
+_PATH_OR_ADDRESS = re.compile(r"\w+://\S+|(?<!\w)~?/\S*[^\s:,.'\"]")
+_SERVERS_WORDS = re.compile(r"(?<=\b[45]\d\d\b).*", re.DOTALL)
+_CLAUSE_END = re.compile(r"(?<=.{20})[,.،，。、]")
 
 
 @dataclass(frozen=True)
@@ -68,45 +72,58 @@ def doctor(
     from zbook.engines.zonos2.memory import NotEnoughMemory
 
     options, language = settle_model_dir(options or EngineOptions()), require_language(language)
+    hide = partial(_anonymous, voice=voice, options=options)
     try:
         chosen = replace(_choose_voice(voice, language, options), language=language)
         heeded = {name: getattr(options, name) for name in SPECS[chosen.engine].options}
         engine = engines.open_engine(chosen.engine, EngineOptions(**heeded))
-    except NotEnoughMemory as error:
-        details = dict.fromkeys(CHECKS, "Not run, for lack of memory.") | {"memory": str(error)}
+    except UsageError:
+        raise
+    except ZbookError as error:
+        failed = "memory" if isinstance(error, NotEnoughMemory) else "speech"
+        details = dict.fromkeys(CHECKS, "Not run.") | {failed: hide(str(error))}
         return Diagnosis(_versions(), [Check(name, False, details[name]) for name in CHECKS])
-    own = (_Zonos2Checks if chosen.engine == "zonos2" else _Checks)(engine, chosen)
+    own = (_Zonos2Checks if chosen.engine == "zonos2" else _Checks)(engine, chosen, options)
     with staying_awake():
         # Memory comes last, since the timing fills it as a render does.
         run = (own.arithmetic, own.speech, own.speed, own.memory)
-        checks = {check.__name__: _attempt(check, chosen) for check in run}
-    versions = _versions() | {"engine": _anonymous(engine.description, chosen)}
+        checks = {check.__name__: _attempt(check, hide) for check in run}
+    versions = _versions() | {"engine": hide(engine.description)}
     return Diagnosis(versions, [checks[name] for name in CHECKS])
 
 
 def _choose_voice(name: StrPath | None, language: str, options: EngineOptions) -> Voice:
     if name is not None:
-        return find_voice(str(name), options, lambda clip: enroll_clip(clip, options))
+        return find_voice(str(name), options, partial(enroll_clip, options=options, to_speak=True))
     if options.quant or options.model_dir or options.exact:
         return Voice("zonos2", "none")
     log.info("Checking the default voice. To check ZONOS2, pass --voice or --quant.")
     return default_voice(language, options)
 
 
-def _attempt(check: Callable[[], tuple[bool, str]], voice: Voice) -> Check:
+def _attempt(check: Callable[[], tuple[bool, str]], hide: Callable[[str], str]) -> Check:
     log.info("Checking %s.", check.__name__)
     try:
         ok, detail = check()
     # Whatever goes wrong on an untried machine belongs in the report.
     except Exception as error:
         cause = str(error) if isinstance(error, ZbookError) else f"{type(error).__name__}: {error}"
-        ok, detail = False, _anonymous(" ".join(cause.split()), voice)
+        ok, detail = False, hide(cause)
     return Check(check.__name__, bool(ok), detail)
 
 
-def _anonymous(text: str, voice: Voice) -> str:
-    text = _PATH_OR_ADDRESS.sub("…", text)
-    return text.replace(f"voice {voice.name}", "voice") if voice.profile else text
+def _anonymous(text: str, voice: StrPath | None, options: EngineOptions) -> str:
+    """Return a message on one line, without its paths, addresses and the voice's name."""
+    if options.server:
+        # A server's own words may name anything, such as its other voices.
+        return _SERVERS_WORDS.sub("", text.replace(options.server, "…")).splitlines()[0]
+    named = [options.model_dir, home(), Path.home(), Path.cwd(), os.environ.get("HF_HUB_CACHE")]
+    # These may hold spaces and commas, at which no pattern could tell that a path goes on.
+    for path in sorted(map(str, filter(None, [*named, voice])), key=len, reverse=True):
+        text = text.replace(path, "/…") if "/" in path[1:] else text
+    if voice:
+        text = re.sub(rf"\b{re.escape(Path(voice).stem)}\b", "…", text)
+    return " ".join(_PATH_OR_ADDRESS.sub("…", text).split())
 
 
 def _versions() -> dict[str, str]:
@@ -122,8 +139,8 @@ def _versions() -> dict[str, str]:
 class _Checks:
     """The checks of any engine. Each returns whether it passed, and what it found."""
 
-    def __init__(self, engine: Engine, voice: Voice) -> None:
-        self._engine, self._voice = engine, voice
+    def __init__(self, engine: Engine, voice: Voice, options: EngineOptions) -> None:
+        self._engine, self._voice, self._options = engine, voice, options
         if (passage := measuring_passage(voice.language)) is None:
             raise ZbookError(f"zbook has no passage in {voice.language!r}. Try --language en.")
         self._text = passage
@@ -178,18 +195,20 @@ class _Checks:
 class _Zonos2Checks(_Checks):
     _engine: Zonos2
 
-    def __init__(self, engine: Engine, voice: Voice) -> None:
+    def __init__(self, engine: Engine, voice: Voice, options: EngineOptions) -> None:
         from zbook.engines.zonos2.memory import has_gpu
 
-        super().__init__(engine, voice)
+        super().__init__(engine, voice, options)
+        self._has_filled_batch = False
         if not has_gpu():
             # Without a batch, a CPU would need minutes for the whole paragraph.
-            end = next(filter(None, sentence_starts(self._text, voice.language)), None)
-            self._text = self._text[:end].strip()
+            self._text = _CLAUSE_END.split(self._text)[0] + "."
 
     def arithmetic(self) -> tuple[bool, str]:
         from zbook.engines.zonos2.arithmetic import compare_arithmetic
 
+        if self._options.exact:
+            return True, "With --exact, there is no fast path to compare."
         differences = compare_arithmetic(self._engine, self._voice, self._text)
         if wrong := [each for each in differences if not each.is_allowed]:
             found = (f"{each.where} {each.what} {each.error:.1%}".strip() for each in wrong)
@@ -202,6 +221,8 @@ class _Zonos2Checks(_Checks):
     def memory(self) -> tuple[bool, str]:
         from zbook.engines.zonos2.memory import peak_bytes
 
+        if not self._has_filled_batch:
+            return False, "A full batch could not be run, as the speed check says."
         peak, planned = peak_bytes(), self._engine.planned_bytes
         return peak <= planned, (
             f"{size_text(peak)} used at most, of {size_text(planned)} at hand. "
@@ -211,4 +232,6 @@ class _Zonos2Checks(_Checks):
     def _work_per_second(self) -> float:
         from zbook.engines.zonos2.bench import time_chunk
 
-        return time_chunk(self._engine, rounds=1).rtf
+        timing = time_chunk(self._engine, rounds=1)
+        self._has_filled_batch = True
+        return timing.rtf

@@ -77,10 +77,7 @@ class Casting:
             self._warn(f"These options have no effect on {' or '.join(used)}: {', '.join(idle)}.")
 
     def _enroll(self, clip: Path) -> Voice:
-        from zbook.engines.zonos2.checkpoint import require_memory_for_tier
-
-        require_memory_for_tier(self._options)
-        return enroll_clip(clip, self._options)
+        return enroll_clip(clip, self._options, to_speak=True)
 
 
 def model_dir_owner(used: list[str]) -> str | None:
@@ -96,10 +93,10 @@ def settle_model_dir(options: EngineOptions) -> EngineOptions:
     return replace(options, model_dir=str(absolute(options.model_dir)))
 
 
-def enroll_clip(clip: Path, options: EngineOptions) -> Voice:
+def enroll_clip(clip: Path, options: EngineOptions, to_speak: bool = False) -> Voice:
     from zbook.engines.zonos2.enroll import enroll_clip
 
-    return enroll_clip(clip, options)
+    return enroll_clip(clip, options, to_speak)
 
 
 def _with_earlier_tier(options: EngineOptions, earlier: Job | None) -> EngineOptions:

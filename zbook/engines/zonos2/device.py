@@ -41,7 +41,7 @@ def on_device() -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         if is_exhausted(error):
             raise NotEnoughMemory(
-                "ZONOS2 ran out of memory, even for one chunk. Close other programs."
+                "ZONOS2 ran out of memory. Close other programs, or pass a lower --batch."
             ) from error
         if _GPU_ERROR.search(str(error)):
             raise ZbookError(

@@ -11,7 +11,7 @@ from zbook.audio import read_audio
 from zbook.engines.options import EngineOptions
 from zbook.engines.zonos2.backends import choose_backend
 from zbook.engines.zonos2.backends.seam import Backend
-from zbook.engines.zonos2.checkpoint import Checkpoint, find_checkpoint
+from zbook.engines.zonos2.checkpoint import Checkpoint, find_checkpoint, require_memory_for_tier
 from zbook.engines.zonos2.device import on_device
 from zbook.engines.zonos2.speaker import SAMPLE_RATE, SpeakerEncoder
 from zbook.engines.zonos2.weights import TrunkWeights, load_tensors
@@ -26,7 +26,10 @@ _SILENT_BELOW = 10 ** (-60 / 20)
 _ADVICE = "Use 5 to 30 s of one person's clean speech."
 
 
-def enroll_clip(clip: Path, options: EngineOptions) -> Voice:
+def enroll_clip(clip: Path, options: EngineOptions, to_speak: bool = False) -> Voice:
+    """With `to_speak`, refuse before any download if this machine could not use the voice."""
+    if to_speak:
+        require_memory_for_tier(options)
     audio = read_audio(clip, SAMPLE_RATE, LONGEST_SECONDS)
     if audio.seconds < SHORTEST_SECONDS:
         raise ZbookError(f"{clip} holds only {audio.seconds:.2f} s of audio. {_ADVICE}")

@@ -50,7 +50,7 @@ class Scheduler:
         """It leaves after the step or prefill under way, which may still finish it."""
         self._withdrawn.add(sequence)
 
-    def shrink(self) -> bool:
+    def shrink(self, for_good: bool = False) -> bool:
         """Plan for less memory than the batch holds now. False if it cannot get any smaller."""
         lengths = [slot.position + 1 for slot in self._batch.slots]
         if not self._cache_bytes:
@@ -58,6 +58,8 @@ class Scheduler:
         held = min(self._cache_bytes, self._batch.cache.bytes_for(lengths)) if lengths[1:] else 0
         self._cache_bytes = int(held * _SHRINK_TO)
         self._has_shrunk = True
+        if for_good:
+            self._planned_bytes = self._cache_bytes
         return True
 
     def grow(self, spare_bytes: int) -> None:

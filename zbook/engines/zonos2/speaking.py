@@ -40,8 +40,14 @@ class Speaking:
                 return
             except (MemoryError, RuntimeError) as error:
                 yield self._save()
-                if not (self._shrink() if is_exhausted(error) else self._restarts.allow(error)):
-                    raise
+                if not is_exhausted(error):
+                    if not self._restarts.allow(error):
+                        raise
+                # A GPU has a limit of its own, so free memory elsewhere must not undo this.
+                elif not self._shrink(for_good=memory.has_gpu()):
+                    raise memory.NotEnoughMemory(
+                        "ZONOS2 ran out of memory, even for one chunk. Close other programs."
+                    ) from error
             self._scheduler.restart()
             self._decoding = {sequence: self._decode(sequence) for sequence in self._decoding}
             mx.clear_cache()
@@ -79,8 +85,8 @@ class Speaking:
         else:
             self._scheduler.grow(spare - memory.WORKSPACE_BYTES)
 
-    def _shrink(self) -> bool:
-        if shrunk := self._scheduler.shrink():
+    def _shrink(self, for_good: bool = False) -> bool:
+        if shrunk := self._scheduler.shrink(for_good):
             log.warning("Memory is short, so zbook goes on with a smaller batch.")
         return shrunk
 
