@@ -34,8 +34,11 @@ def characters(texts):
 
 def spine_text(path):
     with ZipFile(path) as archive:
-        container = ElementTree.fromstring(archive.read("META-INF/container.xml"))
-        name = container.find(".//{*}rootfile").get("full-path")
+        path = min((n for n in archive.namelist() if n.endswith("/container.xml")), key=len)
+        container = ElementTree.fromstring(archive.read(path))
+        name = path.removesuffix("META-INF/container.xml") + container.find(".//{*}rootfile").get(
+            "full-path"
+        )
         package = ElementTree.fromstring(archive.read(name))
         hrefs = {item.get("id"): item.get("href") for item in package.iterfind(".//{*}item")}
         for reference in package.iterfind(".//{*}itemref"):

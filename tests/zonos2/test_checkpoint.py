@@ -93,7 +93,7 @@ def test_the_folder_decides_the_tier(tier):
 
 
 def test_too_little_memory_is_refused_before_any_download(monkeypatch):
-    monkeypatch.setenv("ZBOOK_MEMORY_GB", "8")
+    monkeypatch.setenv("ZBOOK_MEMORY_GB", "9")
     with pytest.raises(ZbookError, match=r"int8 needs .* --quant int4"):
         open_engine("zonos2", EngineOptions(quant="int8"))
 

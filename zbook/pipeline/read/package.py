@@ -16,6 +16,7 @@ from lxml import etree
 from zbook.pipeline.read.blocks import tidy
 from zbook.pipeline.read.limits import LARGEST_TEXT_MB, check_text_size
 
+_CONTAINER = "META-INF/container.xml"
 _DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
 _PUBLICATION_EVENTS = ("original-publication", "publication", "published", "", "ops-publication")
 
@@ -31,15 +32,19 @@ class Entry:
 
 
 class Package(epub.EpubReader):
-    """Files are named by their path from the archive's root, and read only when asked for."""
+    """Files are named by their path from the book's root, and read only when asked for."""
 
     def __init__(self, archive: ZipFile) -> None:
         super().__init__(archive.filename)
         self._archive = archive
         self._unpacked = 0
-        self._names = {_folded(name): name for name in archive.namelist()}
+        names, ending = archive.namelist(), f"/{_CONTAINER}"
+        # A file manager zips an unpacked book together with its folder.
+        roots = (f"/{name}".removesuffix(ending) for name in names if f"/{name}".endswith(ending))
+        self._root = f"{min(roots, key=len, default='')}/"[1:]
+        self._names = {_folded(name.removeprefix(self._root)): name for name in names}
         # ebooklib would take the last of several packages. The first is the book.
-        rootfile = next(parse_string(self._required("META-INF/container.xml")).iter("{*}rootfile"))
+        rootfile = next(parse_string(self._required(_CONTAINER)).iter("{*}rootfile"))
         self.opf_file = rootfile.attrib["full-path"]
         self.opf_dir = posixpath.dirname(self.opf_file)
         self.container = parse_string(self._required(self.opf_file))
@@ -151,7 +156,7 @@ class Package(epub.EpubReader):
 
     def _entry(self, name: str) -> ZipInfo | None:
         with suppress(KeyError):
-            return self._archive.getinfo(name)
+            return self._archive.getinfo(self._root + name)
         stored = self._names.get(_folded(name))
         return self._archive.getinfo(stored) if stored else None
 
