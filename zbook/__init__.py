@@ -21,9 +21,12 @@ if TYPE_CHECKING:
     from zbook.api.proofing import summaries as summaries
     from zbook.api.proofing import written_file as written_file
     from zbook.api.resuming import resume as resume
+    from zbook.api.reviewing import CorrectionReport as CorrectionReport
+    from zbook.api.reviewing import corrections as corrections
     from zbook.api.reviewing import pronounce as pronounce
     from zbook.api.reviewing import retake as retake
     from zbook.api.reviewing import review as review
+    from zbook.api.reviewing import undo as undo
     from zbook.api.speech import say as say
     from zbook.api.streaming import Busy as Busy
     from zbook.api.streaming import Speaker as Speaker
@@ -61,7 +64,14 @@ else:
             "written_file",
         ),
         "api.resuming": ("resume",),
-        "api.reviewing": ("pronounce", "retake", "review"),
+        "api.reviewing": (
+            "CorrectionReport",
+            "corrections",
+            "pronounce",
+            "retake",
+            "review",
+            "undo",
+        ),
         "api.speech": ("say",),
         "api.streaming": ("Busy", "Speaker"),
         "api.tuning": ("tune",),

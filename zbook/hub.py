@@ -111,9 +111,7 @@ def _note_partial_files(blobs: Path) -> None:
         if event == "open" and arguments[1] == "w":
             path = Path(str(arguments[0]))
             if path.suffix == ".incomplete" and path.parent == blobs:
-                # A home that cannot be written is no reason to refuse a download.
-                with suppress(OSError):
-                    notes.enter_context(noted_scratch(blobs, path.name))
+                notes.enter_context(noted_scratch(blobs, path.name))
 
     sys.addaudithook(note)
 

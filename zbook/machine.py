@@ -1,5 +1,6 @@
 """What this machine offers."""
 
+import hashlib
 import os
 import platform
 import resource
@@ -7,12 +8,25 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from ipaddress import ip_address
+from pathlib import Path
 
 from zbook.errors import ZbookError
 
 _CORES_GRANTED = "_ZBOOK_CORES"
 _FILES_OF_A_RUN = 256
+
+
+@cache
+def code_version() -> str:
+    """Return zbook's version with a digest of its code, as many commits share a number."""
+    from importlib import metadata
+
+    digest, package = hashlib.sha256(), Path(__file__).parent
+    for path in sorted([*package.rglob("*.py"), *package.rglob("*.toml")]):
+        digest.update(path.read_bytes())
+    return f"{metadata.version('zbook')}+{digest.hexdigest()[:8]}"
 
 
 def is_loopback(host: str) -> bool:

@@ -3,13 +3,16 @@
 import errno
 import fcntl
 import os
+import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
+_NOTE = re.compile(rb"/[^\0]*(\0[^\0/]+\.incomplete)?")
+_LONGEST_NOTE = 10_000
 _UNITS = (("GB", 10**9), ("MB", 10**6), ("kB", 10**3))
 
 
@@ -37,20 +40,22 @@ def atomic_write(path: Path) -> Iterator[Path]:
 def noted_scratch(folder: Path, name: str | None = None) -> Iterator[Path]:
     """Yield a path whose file is removed afterwards, or by a later run if this one is killed.
 
-    `name` is for a file that a library names. It must be unique and have a suffix.
+    `name` is for a file that a library names.
     """
     # The lock is on a note at home, because on a network share it could bar the writer too.
-    note = home() / "scratch" / (name or secrets.token_hex(8))
-    note.parent.mkdir(parents=True, exist_ok=True)
-    scratch = _scratch_for(note, folder)
-    with note.open("xb", buffering=0) as file:
-        try:
+    note = home() / "scratch" / secrets.token_hex(8)
+    words = os.fsencode(folder.absolute()) + (b"\0" + os.fsencode(name) if name else b"")
+    scratch = _scratch_for(note, words)
+    with ExitStack() as afterwards:
+        # A home that cannot be written is no reason to refuse a file elsewhere.
+        with suppress(OSError):
+            note.parent.mkdir(parents=True, exist_ok=True)
+            file = afterwards.enter_context(note.open("xb", buffering=0))
+            afterwards.callback(note.unlink, missing_ok=True)
             fcntl.flock(file, fcntl.LOCK_EX)
-            file.write(os.fsencode(folder.absolute()))
-            yield scratch
-        finally:
-            scratch.unlink(missing_ok=True)
-            note.unlink(missing_ok=True)
+            file.write(words)
+        afterwards.callback(scratch.unlink, missing_ok=True)
+        yield scratch
 
 
 def remove_abandoned_scratch() -> None:
@@ -80,14 +85,17 @@ def size_text(size: float) -> str:
 
 def _abandoned() -> Iterator[tuple[Path, Path]]:
     """Notes that no live writer holds, with their files. Each is locked while it is looked at."""
-    for note in (home() / "scratch").glob("*"):
+    for note in (home() / "scratch").glob("[0-9a-f]" * 16):
         with suppress(OSError), note.open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            yield note, _scratch_for(note, Path(os.fsdecode(file.read()) or note.parent))
+            words = file.read(_LONGEST_NOTE) or os.fsencode(note.parent.absolute())
+            if _NOTE.fullmatch(words):
+                yield note, _scratch_for(note, words)
 
 
-def _scratch_for(note: Path, folder: Path) -> Path:
-    return folder / (note.name if note.suffix else f".zbook-{note.name}.part")
+def _scratch_for(note: Path, words: bytes) -> Path:
+    folder, _, name = os.fsdecode(words).partition("\0")
+    return Path(folder, name or f".zbook-{note.name}.part")
 
 
 def _sync(path: Path) -> None:

@@ -13,7 +13,7 @@ import zbook
 DATA = Path(__file__).parent.parent / "data"
 
 
-@pytest.fixture(params=sorted(home.name for home in DATA.glob("home-v*")))
+@pytest.fixture(params=sorted(home.name for home in DATA.glob("home-v?")))
 def earlier_home(request, zbook_home, tmp_path, tiny_model):
     shutil.copytree(DATA / request.param, zbook_home)
     script = (zbook_home / "zbook.sql").read_text()

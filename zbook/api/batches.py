@@ -52,6 +52,9 @@ class Batch:
             log.warning("%s", self._failures[-1])
             self._locks.pop(book, ExitStack()).close()
 
+    def leave_out(self) -> None:
+        self._size -= 1
+
     def lock(self, book: StrPath, job_id: str) -> None:
         """Until the book fails or the batch is closed."""
         self._locks.setdefault(book, ExitStack()).enter_context(lock_job(job_id))

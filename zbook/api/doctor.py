@@ -16,11 +16,11 @@ import psutil
 
 from zbook import engines
 from zbook.api import StrPath
+from zbook.api.choices import Choices, GivenEngineOptions, given_values
 from zbook.api.finding import default_voice, find_voice
-from zbook.api.narrator import enroll_clip, settle_model_dir
+from zbook.api.narrator import enroll_clip, heeded_options
 from zbook.engines.interface import Engine, Request, Take
 from zbook.engines.options import EngineOptions
-from zbook.engines.specs import SPECS
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.paces import default_pace
 from zbook.machine import peak_resident_bytes, staying_awake, usable_cores
@@ -62,7 +62,7 @@ class Diagnosis:
 
 
 def doctor(
-    voice: StrPath | None = None, *, language: str = "en", options: EngineOptions | None = None
+    voice: StrPath | None = None, *, language: str = "en", options: GivenEngineOptions = None
 ) -> Diagnosis:
     """Load a voice's model, and check its arithmetic, speech, memory and speed.
 
@@ -71,12 +71,13 @@ def doctor(
     """
     from zbook.engines.zonos2.memory import NotEnoughMemory
 
-    options, language = settle_model_dir(options or EngineOptions()), require_language(language)
+    language = require_language(language)
+    choices = Choices.of(given_values(options, voice=voice)).for_language(language)
+    voice, options = choices["voice"], choices.engine_options
     hide = partial(_anonymous, voice=voice, options=options)
     try:
         chosen = replace(_choose_voice(voice, language, options), language=language)
-        heeded = {name: getattr(options, name) for name in SPECS[chosen.engine].options}
-        engine = engines.open_engine(chosen.engine, EngineOptions(**heeded))
+        engine = engines.open_engine(chosen.engine, heeded_options(chosen.engine, options))
     except UsageError:
         raise
     except ZbookError as error:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from zbook.api import StrPath, absolute
 from zbook.engines.options import check_range
@@ -60,11 +60,20 @@ class Wishes:
     speed: float | None = None
     tags: TagChanges | None = None
 
+    @classmethod
+    def of(cls, values: dict[str, Any]) -> Wishes:
+        """Pick the options for the output from all that are given by name."""
+        gaps, tags, own = (
+            {name: values[name] for name in kind.__annotations__ if name in values}
+            for kind in (GapChanges, TagChanges, cls)
+        )
+        return cls(**own, gaps=cast(GapChanges, gaps), tags=cast(TagChanges, tags))
+
     def __post_init__(self) -> None:
         check_range("loudness", self.loudness, -30, -16)
         check_range("speed", self.speed, 0.5, 2)
         check_range("bitrate", self.bitrate, 1, whole=True)
-        for name, milliseconds in _known("gap", self.gaps, GapChanges).items():
+        for name, milliseconds in known_changes("gap", self.gaps, GapChanges).items():
             option = name.replace("_ms", "_gap_ms").removeprefix("chunk_")
             check_range(option, milliseconds, 0, _LONGEST_GAP_MS, whole=True)
         if self.subtitles not in (None, *SUBTITLES):
@@ -75,7 +84,7 @@ class Wishes:
             self._fit_acx()
 
     def change_gaps(self, gaps: Gaps) -> Gaps:
-        return replace(gaps, **_known("gap", self.gaps, GapChanges))
+        return replace(gaps, **known_changes("gap", self.gaps, GapChanges))
 
     def change_mastering(self, mastering: Mastering) -> Mastering:
         loudness = mastering.loudness if self.loudness is None else self.loudness
@@ -83,7 +92,7 @@ class Wishes:
 
     def change_tags(self, metadata: Metadata) -> Metadata:
         """An empty text removes a tag."""
-        changes = _known("tag", self.tags, TagChanges)
+        changes = known_changes("tag", self.tags, TagChanges)
         return replace(metadata, **{name: _tag(name, value) for name, value in changes.items()})
 
     def target(self, metadata: Metadata, *, shared: bool = False) -> Target:
@@ -98,14 +107,17 @@ class Wishes:
         else:
             target = choose_target(None, format, split, metadata)
             target = replace(target, path=out / target.path.name)
-        bitrate = self.bitrate or (acx.LEAST_KBPS if self.preset else None)
-        if bitrate:
-            check_bitrate(target.format, bitrate)
-        return replace(target, bitrate=bitrate, preset=self.preset, subtitles=self.subtitles)
+        return self.change_target(target)
 
-    def check_for_shelf(self, books: int) -> None:
-        """Raise what would fail, or be wrong, for each of these books."""
-        tags = _known("tag", self.tags, TagChanges)
+    def change_target(self, target: Target) -> Target:
+        if bitrate := self.bitrate or (acx.LEAST_KBPS if self.preset else target.bitrate):
+            check_bitrate(target.format, bitrate)
+        preset, subtitles = self.preset or target.preset, self.subtitles or target.subtitles
+        return replace(target, bitrate=bitrate, preset=preset, subtitles=subtitles)
+
+    def check_for_shelf(self, books: int, is_trial: bool) -> None:
+        """Raise what would be wrong for each of these books. A trial leaves the disk alone."""
+        tags = known_changes("tag", self.tags, TagChanges)
         own = [f"--{name.replace('_', '-')}" for name in _TAGS_OF_ONE_BOOK if tags.get(name)]
         if own and books > 1:
             raise UsageError(
@@ -113,7 +125,8 @@ class Wishes:
             )
         any_book = self.change_tags(Metadata(".", None, "en"))
         folder = self.target(any_book, shared=True).path.parent
-        check_writable([folder / ".zbook-trial"])
+        if not is_trial:
+            check_writable([folder / ".zbook-trial"])
 
     def sample_target(self, metadata: Metadata, *, shared: bool) -> Target:
         """One file. Where the book would be a folder, the sample goes into that."""
@@ -132,7 +145,7 @@ class Wishes:
             "--format": self.format and self.format.lower() != "mp3",
             f"a --bitrate under {acx.LEAST_KBPS}": self.bitrate and self.bitrate < acx.LEAST_KBPS,
             "--loudness": self.loudness is not None,
-            "--chapter-gap-ms": "chapter_ms" in _known("gap", self.gaps, GapChanges),
+            "--chapter-gap-ms": "chapter_ms" in known_changes("gap", self.gaps, GapChanges),
         }
         if named := [name for name, is_given in unfit.items() if is_given]:
             raise UsageError(f"--preset acx decides that itself. Leave out {' and '.join(named)}.")
@@ -140,7 +153,7 @@ class Wishes:
             raise UsageError(f"--preset acx writes a folder, but {self.output} names a file.")
 
 
-def _known(what: str, changes: Any, kind: type) -> dict[str, Any]:
+def known_changes(what: str, changes: Any, kind: type) -> dict[str, Any]:
     if unknown := set(changes or ()) - set(kind.__annotations__):
         choices = ", ".join(kind.__annotations__)
         raise UsageError(f"There is no {what} {min(unknown)!r}. Choose from {choices}.")

@@ -1,13 +1,12 @@
 """Each book's own folder in a library: Author/Title."""
 
 import os
-import sqlite3
 import unicodedata
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from zbook.jobs.job import Settings
+from zbook.jobs.workspace import Workspace
 from zbook.pipeline.book import Metadata
 from zbook.pipeline.export import Target
 from zbook.pipeline.export.target import safe_name
@@ -18,12 +17,17 @@ UNKNOWN_AUTHOR = "Unknown Author"
 class Library:
     """A folder stays with the job that had it first, so namesakes never change places."""
 
-    def __init__(self, root: Path, connection: sqlite3.Connection) -> None:
+    def __init__(self, root: Path, workspace: Workspace) -> None:
         self._root = root
-        self._owners = {_key(folder): job for folder, job in _claims(connection)}
+        self._owners = {_key(folder): job for folder, job in workspace.exports.folders()}
         self._folders: dict[str, set[str]] = {}
         for key, job in self._owners.items():
             self._folders.setdefault(job, set()).add(key)
+
+    def holds(self, output: str | None) -> bool:
+        """Return whether a job's output lies in an Author/Title folder of this library."""
+        folders = Path(output).parents[1:3] if output else ()
+        return _key(self._root) in map(_key, folders)
 
     def place(self, job_id: str, metadata: Metadata, flat: Target) -> Target:
         """`flat` is the book's target outside a library."""
@@ -45,25 +49,6 @@ class Library:
     def _free(self, author: Path, title: str) -> Path:
         folders = (author / (f"{title} ({n})" if n > 1 else title) for n in count(1))
         return next(folder for folder in folders if _key(folder) not in self._owners)
-
-
-def _claims(connection: sqlite3.Connection) -> list[tuple[Path, str]]:
-    """Where jobs have written, then where they will. One whose book has moved holds no place."""
-    rows = connection.execute("SELECT id, source, settings FROM jobs ORDER BY updated")
-    targets = {
-        job: Settings.from_json(settings).target
-        for job, source, settings in rows
-        if os.path.lexists(source) or "\\x" in source  # An escaped name cannot be looked up.
-    }
-    written = connection.execute("SELECT DISTINCT path, owner FROM outputs")
-    return [
-        *(
-            (Path(path).parent, job)
-            for path, job in written
-            if job in targets and os.path.lexists(path)
-        ),
-        *((to.path if to.split else to.path.parent, job) for job, to in targets.items()),
-    ]
 
 
 def _key(folder: Path) -> str:

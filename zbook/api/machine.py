@@ -1,10 +1,12 @@
 """What this machine is doing, and what it can do."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from zbook.engines.options import EngineOptions
 from zbook.jobs.database import connect, database_path
 from zbook.jobs.status import JobStatus, find_job, job_statuses
+
+if TYPE_CHECKING:
+    from zbook.api.choices import GivenEngineOptions
 
 
 def status(job: str | None = None) -> list[JobStatus]:
@@ -15,8 +17,9 @@ def status(job: str | None = None) -> list[JobStatus]:
         return job_statuses(connection, None if job is None else find_job(connection, job))
 
 
-def bench(options: EngineOptions | None = None, *, synthetic: bool = False) -> dict[str, Any]:
+def bench(options: GivenEngineOptions = None, *, synthetic: bool = False) -> dict[str, Any]:
     """Measure ZONOS2 here, on the real weights or on a random checkpoint of their size."""
+    from zbook.api.choices import Choices, given_values
     from zbook.engines.zonos2.bench import run_bench
 
-    return run_bench(options or EngineOptions(), synthetic)
+    return run_bench(Choices(given_values(options)).engine_options, synthetic)

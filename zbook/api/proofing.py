@@ -91,7 +91,7 @@ def proof_chunk(job_id: str, number: int) -> ChunkDetail:
 def take_file(job_id: str, number: int, name: str) -> Path:
     """The one of a chunk's takes that has this file name."""
     with _opened(job_id) as (workspace, job):
-        for take in audible_takes(workspace, job, _chunk(workspace, job, number)):
+        for take in audible_takes(workspace, _chunk(workspace, job, number)):
             if take.path and take.path.name == name:
                 return take.path
     raise NotFound(f"Chunk {number} has no such take.")

@@ -9,10 +9,10 @@ from functools import cache
 from threading import Lock
 from uuid import uuid4
 
+from zbook.api.narrator import heeded_options
 from zbook.engines.interface import Request, Take
 from zbook.engines.options import EngineOptions
 from zbook.engines.resident import Resident
-from zbook.engines.specs import SPECS
 from zbook.errors import ZbookError
 from zbook.jobs.attempts import seeds_worth_trying
 from zbook.jobs.takes import content_key, seed_for, take_key
@@ -76,8 +76,7 @@ class Residents:
         engine, name = request.voice.engine, _model_name(request.voice)
         with self._lock:
             if name not in self._loaded:
-                heeded = {each: getattr(self._options, each) for each in SPECS[engine].options}
-                self._loaded[name] = Resident(engine, EngineOptions(**heeded))
+                self._loaded[name] = Resident(engine, heeded_options(engine, self._options))
             resident, self._used_at[name] = self._loaded[name], time.monotonic()
             ticket = resident.submit(request)
         try:

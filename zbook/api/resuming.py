@@ -10,16 +10,18 @@ from zbook.api import StrPath, absolute
 from zbook.api.batches import Batch
 from zbook.api.narrator import model_dir_owner
 from zbook.engines.options import EngineOptions
-from zbook.errors import UsageError, ZbookError
+from zbook.errors import UsageError
 from zbook.jobs.cluster import check_address
 from zbook.jobs.crew import OpenEngine
-from zbook.jobs.job import Job
+from zbook.jobs.files import FileState
+from zbook.jobs.job import CastVoice, Job
 from zbook.jobs.progress import OnProgress
-from zbook.jobs.publish import reserve
 from zbook.jobs.queue import State
 from zbook.jobs.results import Result
+from zbook.jobs.revising import renew_credits
 from zbook.jobs.run import finish_jobs, require_same_model
-from zbook.jobs.status import find_job, latest_job
+from zbook.jobs.status import JobStatus, job_statuses, named_or_latest
+from zbook.jobs.work import Work, work_for
 from zbook.jobs.workspace import Workspace, open_workspace
 
 log = logging.getLogger(__name__)
@@ -35,7 +37,7 @@ def resume(
     force: bool = False,
     progress: OnProgress | None = None,
 ) -> list[Result]:
-    """Finish a job, by default the latest unfinished one. Gives no result if there is none.
+    """Finish a job, by default the latest unfinished one. It gives no result if there is none.
 
     With `everything`, finish all unfinished jobs. One that cannot go on stops no other.
     """
@@ -51,75 +53,65 @@ def resume(
             log.info("Every job is finished.")
             return []
         with closing(Batch(len(chosen), alone=not everything)) as books:
-            jobs = []
-            for job_id, source in books.each("Checking", chosen):
-                with books.trying(source):
-                    books.lock(source, job_id)
-                    saved = _with_options(load_job(workspace, job_id), batch, model_dir, here)
-                    reserve(workspace, saved, force=force)
+            works = []
+            for status in books.each("Checking", chosen):
+                with books.trying(name := status.source or status.job):
+                    books.lock(name, status.job)
+                    saved = _with_options(workspace.job(status.job), batch, model_dir, here)
+                    work = work_for(workspace, renew_credits(workspace, saved), force=force)
                     if everything and here:
-                        _require_models(workspace, saved, here)
-                    workspace.queue.update(saved, finished=False)
-                    jobs.append(saved)
+                        _require_models(workspace, work, here)
+                    workspace.queue.save(work.job)
+                    works.append(work)
             return books.finish(
-                jobs,
+                [work.job for work in works],
                 lambda: finish_jobs(
-                    workspace, jobs, open_engine, force=force, progress=progress, cluster=cluster
+                    workspace, works, open_engine, force=force, progress=progress, cluster=cluster
                 ),
             )
 
 
-def _choose(workspace: Workspace, name: str | None, everything: bool) -> list[tuple[str, str]]:
-    """The id and the book of each job, the earliest first."""
-    named = named_or_latest(workspace, name)
-    rows = workspace.connection.execute("SELECT id, source, finished FROM jobs ORDER BY updated")
-    chosen = [
-        (job_id, source)
-        for job_id, source, finished in rows
-        if (not finished if name is None else job_id == named)
+def _choose(workspace: Workspace, name: str | None, everything: bool) -> list[JobStatus]:
+    """Return the jobs to finish, the earliest first."""
+    named = named_or_latest(workspace.connection, name)
+    if name is not None:
+        return job_statuses(workspace.connection, named)
+    jobs = [
+        each for each in job_statuses(workspace.connection) if any(f.is_due for f in each.files)
     ]
-    return chosen if everything else chosen[-1:]
+    if everything:
+        return jobs[::-1]
+
+    def was_only_moved(status: JobStatus) -> bool:
+        is_missing = all(file.state is FileState.MISSING for file in status.files if file.is_due)
+        return is_missing and status.done == status.chunks
+
+    # A finished audiobook that the user has moved away must not hide a book that was stopped.
+    return sorted(jobs, key=was_only_moved)[:1]
 
 
-def _require_models(workspace: Workspace, job: Job, open_engine: OpenEngine) -> None:
-    """Found out while speaking, a changed model would stop every job of its engine."""
-    chunks = workspace.queue.chunks(job)
-    for name in {queued.chunk.voice for queued in chunks if queued.choice.state is State.PENDING}:
-        voiced = job.by_voice[name]
-        require_same_model(open_engine(voiced.voice.engine, voiced.settings.options), voiced)
+def _require_models(workspace: Workspace, work: Work, open_engine: OpenEngine) -> None:
+    """Check a job's models now. While speaking, a changed one would stop all jobs of its engine."""
+    pending = (queued for queued in work.chunks(workspace) if queued.choice.state is State.PENDING)
+    for cast in (work.job.cast[name] for name in {queued.chunk.voice for queued in pending}):
+        require_same_model(open_engine(cast.voice.engine, cast.options), work.job, cast)
 
 
 def _with_options(
     job: Job, batch: int | None, model_dir: StrPath | None, open_engine: OpenEngine | None
 ) -> Job:
-    """Without `open_engine`, the model is on other machines."""
-    owner = model_dir_owner([voiced.voice.engine for voiced in job.by_voice.values()])
+    """Return the job with these options. Without `open_engine`, the model is on other machines."""
+    owner = model_dir_owner([each.voice.engine for each in job.cast.values()])
+    choices = job.choices | ({} if batch is None else {"batch": batch})
+    if model_dir is not None and owner:
+        choices |= {"model_dir": str(absolute(model_dir)), "model_engine": owner}
 
-    def changed(voiced: Job) -> EngineOptions:
-        options = voiced.settings.options
-        if batch is not None:
-            options = replace(options, batch=batch)
-        if model_dir is not None and voiced.voice.engine == owner:
+    def changed(cast: CastVoice) -> CastVoice:
+        options = cast.options if batch is None else replace(cast.options, batch=batch)
+        if model_dir is not None and cast.voice.engine == owner:
             options = replace(options, model_dir=str(absolute(model_dir)))
             if open_engine:
-                require_same_model(open_engine(voiced.voice.engine, options), voiced)
-        return options
+                require_same_model(open_engine(cast.voice.engine, options), job, cast)
+        return replace(cast, options=options)
 
-    roles = job.settings.roles
-    roles = {name: replace(roles[name], options=changed(job.by_voice[name])) for name in roles}
-    return replace(job, settings=replace(job.settings, options=changed(job), roles=roles))
-
-
-def named_or_latest(workspace: Workspace, name: str | None) -> str:
-    if name is not None:
-        return find_job(workspace.connection, name)
-    if job_id := latest_job(workspace.connection):
-        return job_id
-    raise ZbookError("There are no jobs yet. Start one with: zbook render BOOK")
-
-
-def load_job(workspace: Workspace, job_id: str) -> Job:
-    job = workspace.queue.load(job_id)
-    if job is None:
-        raise ZbookError(f"Job {job_id} was removed just now.")
-    return job
+    return replace(job, choices=choices, cast={n: changed(each) for n, each in job.cast.items()})

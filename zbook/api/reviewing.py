@@ -1,41 +1,76 @@
-"""Look at flagged chunks, and speak chunks again."""
+"""Look at flagged chunks, speak chunks again, and correct their words."""
 
-import logging
-from collections.abc import Iterable
-from dataclasses import replace
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cache
 
 from zbook import engines
-from zbook.api.resuming import load_job, named_or_latest
 from zbook.api.speech import as_book
 from zbook.errors import UsageError
-from zbook.jobs.crew import OpenEngine
+from zbook.jobs import revising
+from zbook.jobs.attempts import ATTEMPTS_A_ROUND
 from zbook.jobs.job import Job
-from zbook.jobs.locks import lock_job
+from zbook.jobs.locks import lock_cleaning, lock_job
 from zbook.jobs.progress import OnProgress
 from zbook.jobs.publish import reserve
-from zbook.jobs.queue import Edit, QueuedChunk, State
+from zbook.jobs.queue import QueuedChunk, Retake, State
 from zbook.jobs.reports import audible_takes, report_chunks
-from zbook.jobs.results import ChunkReport, Result, excerpt
+from zbook.jobs.results import ChunkReport, Result
 from zbook.jobs.run import finish_jobs, require_same_model
+from zbook.jobs.status import named_or_latest, named_or_shown, note_shown
+from zbook.jobs.work import own_export, work_for
 from zbook.jobs.workspace import Workspace, open_workspace
 from zbook.pipeline.book import PARAGRAPH_BREAK
+from zbook.pipeline.corrections import Text, undoing
 from zbook.pipeline.lexicon import Lexicon, typed_entry
-from zbook.pipeline.respelling import own_readings, spelled_out, with_readings
 
-log = logging.getLogger(__name__)
+# A shorter loss is an ordinary rewording, such as that of a heading.
+_MOST_CHARS_DROPPED = 30
+_SAME_MARKS = ("'’‘", '"“”', "-‐‑")
 
-# Far more than one round of attempts can use, so a retake's seeds are all new.
-_ATTEMPTS_A_ROUND = 100
+
+@dataclass(frozen=True)
+class CorrectionReport:
+    number: int
+    """The number that `undo` takes."""
+    kind: str
+    """One of text, credits and pronunciation."""
+    written: str
+    replacement: str
+    chunk: int | None
+    used: bool
+    """False while the book does not have its words."""
 
 
 def review(job: str | None = None, *, everything: bool = False) -> list[ChunkReport]:
-    """The flagged chunks of a job, by default the latest, or all its chunks."""
+    """Return the flagged chunks of a job, by default the latest, or all its chunks."""
     with open_workspace() as workspace:
-        saved = load_job(workspace, named_or_latest(workspace, job))
+        saved = workspace.job(named_or_latest(workspace.connection, job))
+        note_shown(workspace.connection, [saved.id])
         return report_chunks(
-            workspace, saved, lambda queued: everything or queued.choice.state is State.FLAGGED
+            workspace,
+            saved,
+            workspace.queue.chosen_chunks(saved),
+            own_export(workspace, saved).edition,
+            lambda queued: everything or queued.choice.state is State.FLAGGED,
         )
+
+
+def corrections(job: str | None = None) -> list[CorrectionReport]:
+    """Return the corrections and pronunciations of a job, by default the latest."""
+    with open_workspace() as workspace:
+        saved = workspace.job(named_or_latest(workspace.connection, job))
+        note_shown(workspace.connection, [saved.id])
+        text = Text(revising.as_pieces(revising.body_of(workspace, saved)))
+    chunks = {n: text.index_at(at.start) + 1 for n, at in undoing(saved.corrections).items()}
+    return [
+        CorrectionReport(
+            c.number, c.kind, c.written, c.replacement, chunks.get(c.number), c.is_used
+        )
+        for c in saved.corrections
+    ]
 
 
 def retake(
@@ -43,39 +78,45 @@ def retake(
     job: str | None = None,
     *,
     text: str | None = None,
+    replace: tuple[str, str] | None = None,
     accept: bool = False,
     take: int | None = None,
+    may_shorten: bool = False,
     force: bool = False,
     progress: OnProgress | None = None,
 ) -> list[Result]:
     """Speak chunks again, or accept a take as it is, and write the book anew.
 
-    `chunks` and `take` are numbers that `review` gives. Earlier takes are kept.
+    `chunks` and `take` are numbers that `review` gives. `text` is a chunk's whole new text, which
+    may drop most of it only with `may_shorten` or `force`. `replace` is a few of its words and
+    those to read instead. Earlier takes are kept.
     """
-    numbers = sorted(set(chunks))
+    numbers, is_accepted = sorted(set(chunks)), accept or take is not None
+    is_corrected = text is not None or replace is not None
     if not numbers:
         raise UsageError("Name at least one chunk. `zbook review` gives their numbers.")
-    if text is not None and (accept or take is not None):
+    if text is not None and replace is not None:
+        raise UsageError("Give --text or --replace, not both.")
+    if is_corrected and is_accepted:
         raise UsageError("Corrected text needs a new take. Leave out --accept and --take.")
-    if (text is not None or take is not None) and len(numbers) > 1:
-        raise UsageError("--text and --take are for one chunk at a time.")
-    with open_workspace() as workspace, lock_job(job_id := named_or_latest(workspace, job)):
-        saved = load_job(workspace, job_id)
-        queued = workspace.queue.chunks(saved)
-        if not 1 <= numbers[0] <= numbers[-1] <= len(queued):
-            raise UsageError(f"The chunks of job {job_id} are numbered 1 to {len(queued)}.")
-        named = [queued[number - 1] for number in numbers]
-        open_engine = cache(engines.open_engine)
-        if accept or take is not None:
-            edits = [_accepted(workspace, saved, chunk, take) for chunk in named]
-        else:
-            edits = [_redone(saved, chunk, open_engine, text) for chunk in named]
-        reserve(workspace, saved, force=force)
-        workspace.queue.edit(saved, zip(named, edits, strict=True))
-        if text is not None and (twins := workspace.queue.twins(saved, named[0])):
-            shown = excerpt(", ".join(map(str, twins)))
-            log.warning("These chunks had the same words, and are corrected too: %s", shown)
-        return finish_jobs(workspace, [saved], open_engine, force=force, progress=progress)
+    if (is_corrected or take is not None) and len(numbers) > 1:
+        raise UsageError("--text, --replace and --take are for one chunk at a time.")
+    with _revising(job, force, progress) as revision:
+        named = [revision.chunk(number) for number in numbers]
+        if is_accepted:
+            return revision.finish_retakes({q.number: revision.accepted(q, take) for q in named})
+        old = named[0].chunk.text
+        new = _replaced(old, *replace) if replace else text
+        if new is None or (new := _tidied(new)) == old:
+            return revision.finish_retakes({q.number: revision.next_round(q) for q in named})
+        is_cut = len(old) - len(new) > max(len(new), _MOST_CHARS_DROPPED)
+        if is_cut and not (replace or may_shorten or force):
+            raise UsageError(
+                f"--text is the whole new text of chunk {numbers[0]}, and this would drop most of "
+                f"its {len(old)} characters. To change a few words, use --replace OLD NEW. "
+                "To drop the rest, add --force."
+            )
+        return revision.finish_text(*revising.corrected(revision.job, revision.body, named[0], new))
 
 
 def pronounce(
@@ -91,56 +132,134 @@ def pronounce(
     It is matched as an entry of a lexicon is. The written text stays as it is.
     """
     written, spoken = typed_entry(f"{written} = {spoken}")
-    lexicon, open_engine = Lexicon([(written, spoken)]), cache(engines.open_engine)
-    with open_workspace() as workspace, lock_job(job_id := named_or_latest(workspace, job)):
-        saved, edits = load_job(workspace, job_id), []
-        for queued in workspace.queue.chunks(saved):
-            chunk = queued.chunk
-            if readings := list(lexicon.readings(chunk.text)):
-                said = with_readings(chunk.text, chunk.spoken, readings, saved.metadata.language)
-                edits.append((queued, _anew(saved, queued, open_engine, said)))
-        if not edits:
+    lexicon = Lexicon([(written, spoken)])
+    with _revising(job, force, progress) as revision:
+        chunks = revision.workspace.queue.chunks(revision.job)
+        if not any(any(lexicon.readings(queued.chunk.text)) for queued in chunks):
             raise UsageError(
-                f"No chunk of job {job_id} has {written!r}. Check its spelling and capitals."
+                f"No chunk of job {revision.job.id} has {written!r}. "
+                "Check its spelling and capitals."
             )
-        reserve(workspace, saved, force=force)
-        known = saved.settings.pronunciations | {written: spoken}
-        saved = replace(saved, settings=replace(saved.settings, pronunciations=known))
-        workspace.queue.edit(saved, edits)
-        return finish_jobs(workspace, [saved], open_engine, force=force, progress=progress)
-
-
-def _accepted(workspace: Workspace, job: Job, queued: QueuedChunk, number: int | None) -> Edit:
-    keys = [take.key for take in audible_takes(workspace, job, queued)]
-    if number is None and queued.choice.take in keys:
-        return replace(queued.edit, accepted_take=queued.choice.take)
-    if number is None or not 1 <= number <= len(keys):
-        raise UsageError(
-            f"Chunk {queued.number} has {len(keys)} takes, and that is none of them. "
-            "`zbook review --all` lists them."
+        return revision.finish_text(
+            *revising.pronounced(revision.job, revision.body, written, spoken)
         )
-    return replace(queued.edit, accepted_take=keys[number - 1])
 
 
-def _redone(job: Job, queued: QueuedChunk, open_engine: OpenEngine, text: str | None) -> Edit:
-    if text is None:
-        return _anew(job, queued, open_engine)
-    language = job.metadata.language
-    paragraphs = as_book(text, language).chapters[0].paragraphs
-    text = PARAGRAPH_BREAK.join(paragraph.text for paragraph in paragraphs)
-    lexicon = own_readings(queued.chunk.text, queued.chunk.spoken, language)
-    lexicon = lexicon.overruled_by(job.settings.pronunciations)
-    return replace(_anew(job, queued, open_engine, spelled_out(text, language, lexicon)), text=text)
+def undo(
+    numbers: Iterable[int],
+    job: str | None = None,
+    *,
+    force: bool = False,
+    progress: OnProgress | None = None,
+) -> list[Result]:
+    """Take back corrections or pronunciations by their numbers, and write the book anew."""
+    if not (chosen := set(numbers)):
+        raise UsageError("Name at least one correction. `zbook corrections` gives their numbers.")
+    with _revising(job, force, progress) as revision:
+        return revision.finish_text(*revising.undone(revision.job, revision.body, chosen))
 
 
-def _anew(job: Job, queued: QueuedChunk, open_engine: OpenEngine, spoken: str = "") -> Edit:
-    """With new seeds, and with these words if any are given."""
-    job, edit = job.by_voice[queued.chunk.voice], queued.edit
-    engine = open_engine(job.voice.engine, job.settings.options)
-    require_same_model(engine, job)
-    if spoken and not engine.can_speak(spoken, job.seconds_of(spoken)):
+@contextmanager
+def _revising(name: str | None, force: bool, progress: OnProgress | None) -> Iterator[_Revision]:
+    with (
+        open_workspace() as workspace,
+        lock_job(job_id := named_or_shown(workspace.connection, name)),
+    ):
+        job = workspace.job(job_id)
+        revising.require_takes(job)
+        yield _Revision(workspace, revising.with_whole_lexicon(workspace, job), force, progress)
+
+
+class _Revision:
+    """One change to a locked job. All that could refuse it comes before anything is stored."""
+
+    def __init__(self, workspace: Workspace, job: Job, force: bool, progress: OnProgress | None):
+        self.workspace, self.job, self._force, self._progress = workspace, job, force, progress
+        self._open_engine = cache(engines.open_engine)
+
+    @property
+    def body(self) -> revising.Body:
+        return revising.body_of(self.workspace, self.job)
+
+    def chunk(self, number: int) -> QueuedChunk:
+        chunks = self.workspace.queue.chosen_chunks(self.job)
+        if found := next((queued for queued in chunks if queued.number == number), None):
+            return found
         raise UsageError(
-            f"That text is too long for one chunk (number {queued.number}). "
-            "Edit the book or its lexicon, and render it again."
+            f"Job {self.job.id} has no chunk {number}. Its chunks are numbered {chunks[0].number} "
+            f"to {chunks[-1].number}, as `zbook review --all` shows."
         )
-    return Edit(edit.text, spoken or edit.spoken, edit.first_attempt + _ATTEMPTS_A_ROUND)
+
+    def accepted(self, queued: QueuedChunk, number: int | None) -> Retake:
+        keys = [take.key for take in audible_takes(self.workspace, queued)]
+        if number is None and queued.choice.take in keys:
+            return replace(queued.retake, accepted_take=queued.choice.take)
+        if number is None or not 1 <= number <= len(keys):
+            raise UsageError(
+                f"Chunk {queued.number} has {len(keys)} takes, and that is none of them. "
+                "`zbook review --all` lists them."
+            )
+        return replace(queued.retake, accepted_take=keys[number - 1])
+
+    def next_round(self, queued: QueuedChunk) -> Retake:
+        """Return a retake whose seeds are all new."""
+        self._engine(queued.chunk.voice)
+        last = max(queued.retake.first_attempt, self.workspace.store.last_attempt(queued.content))
+        return Retake((last // ATTEMPTS_A_ROUND + 1) * ATTEMPTS_A_ROUND)
+
+    def finish_retakes(self, retakes: dict[int, Retake]) -> list[Result]:
+        self._reserve()
+        self.workspace.queue.save_retakes(self.job, retakes)
+        return self._finish(self.job)
+
+    def finish_text(self, job: Job, body: revising.Body) -> list[Result]:
+        old = {chunk for _, chunk in self.body}
+        for number, (_, chunk) in enumerate(body, 1):
+            if chunk not in old and not self._engine(chunk.voice).can_speak(
+                chunk.spoken, chunk.seconds
+            ):
+                raise UsageError(
+                    f"That text is too long for one chunk (number {number}). "
+                    "Edit the book or its lexicon, and render it again."
+                )
+        self._reserve()
+        with lock_cleaning():
+            job = revising.save_text(self.workspace, job, body, self.job)
+        return self._finish(job)
+
+    def _engine(self, voice: str | None) -> engines.Engine:
+        cast = self.job.cast[voice]
+        engine = self._open_engine(cast.voice.engine, cast.options)
+        require_same_model(engine, self.job, cast)
+        return engine
+
+    def _reserve(self) -> None:
+        export, titles = (
+            own_export(self.workspace, self.job),
+            self.workspace.queue.chapters(self.job),
+        )
+        reserve(self.workspace, self.job.id, export, titles, force=self._force)
+
+    def _finish(self, job: Job) -> list[Result]:
+        work = work_for(self.workspace, job, force=self._force)
+        return finish_jobs(
+            self.workspace, [work], self._open_engine, force=self._force, progress=self._progress
+        )
+
+
+def _tidied(text: str) -> str:
+    return PARAGRAPH_BREAK.join(each.text for each in as_book(text, "en").chapters[0].paragraphs)
+
+
+def _replaced(text: str, old: str, new: str) -> str:
+    """Return the text with `new` in the one place that has `old`, however its quotes are typed."""
+    marks = {mark: f"[{re.escape(same)}]" for same in _SAME_MARKS for mark in same} | {" ": r"\s+"}
+    pattern = "".join(marks.get(char, re.escape(char)) for char in " ".join(old.split()))
+    found = list(re.finditer(rf"(?<!\w){pattern}(?!\w)", text)) or list(re.finditer(pattern, text))
+    if not pattern or not found:
+        raise UsageError(f"That chunk does not have {old!r}. `zbook review --all` shows its text.")
+    if len(found) > 1:
+        raise UsageError(
+            f"That chunk has {old!r} {len(found)} times. Give more of the words around it."
+        )
+    return text[: found[0].start()] + new + text[found[0].end() :]

@@ -50,7 +50,9 @@ class Runner:
     def __init__(self, options: EngineOptions, free_memory: Callable[[], None]) -> None:
         self._options, self._free_memory = options, free_memory
         self._changing, self._calling = RLock(), Semaphore()
-        self._runs = [_Run(**json.loads(p.read_text())) for p in sorted(_folder().glob("*.json"))]
+        self._runs = [
+            _Run(**json.loads(p.read_text())) for p in sorted(_folder().glob("[0-9]*.json"))
+        ]
         self._children: dict[_Run, Child] = {}
         self._speaking: set[_Run] = set()
         self._stopping: set[_Run] = set()

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from statistics import median
 
-from zbook.api.planning import PacedPlan, Planner
+from zbook.api.choices import Choices
+from zbook.api.planner import PacedPlan, Planner
+from zbook.jobs.job import Job
 from zbook.pipeline.book import Book, Break, Chunk
 from zbook.pipeline.stitch import Gaps
 
@@ -13,12 +15,13 @@ LONGEST_CHUNK_SECONDS = 10
 _ENOUGH_CHARS = 1000
 
 
-def plan_sample(planner: Planner, book: Book, chapters: str | None) -> PacedPlan:
+def plan_sample(
+    planner: Planner, book: Book, choices: Choices, earlier: Job | None, chapters: str | None
+) -> PacedPlan:
     """From the first of `chapters`, or else from the first chapter that is no mere preface."""
     if chapters is None:
         chapters = _opening_chapters(book)
-    planner.shorten_chunks(LONGEST_CHUNK_SECONDS)
-    paced = planner.plan(book, chapters)
+    paced = planner.plan(book, choices, earlier, chapters)
     chunks = _excerpt([chunk for chapter in paced.plan.chapters for chunk in chapter.chunks])
     chapter = replace(paced.plan.chapters[0], chunks=chunks)
     return replace(paced, plan=replace(paced.plan, chapters=[chapter]))

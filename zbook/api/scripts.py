@@ -1,5 +1,6 @@
 """The files of an editable script."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -28,13 +29,21 @@ def write_script(book: Book, path: Path, force: bool) -> None:
 
 
 def with_voice_files(book: Book, source: Path) -> Book:
-    """With the voice files that lie beside a script named by their whole paths."""
-    locate = cache(lambda name: beside(name, source.absolute().parent))
+    """Return the book with the voice files that lie beside its script named by whole paths."""
+    return _renamed(book, cache(lambda name: beside(name, source.absolute().parent)))
+
+
+def with_voice_names(book: Book, script: Path) -> Book:
+    """Return the book with the voice files that lie beside this script named as from there."""
+    return _renamed(book, lambda name: name.replace(f"{script.parent}/", "", 1))
+
+
+def _renamed(book: Book, rename: Callable[[str], str]) -> Book:
     chapters = [
         replace(
             chapter,
             paragraphs=[
-                replace(each, voice=locate(each.voice)) if each.voice else each
+                replace(each, voice=rename(each.voice)) if each.voice else each
                 for each in chapter.paragraphs
             ],
         )

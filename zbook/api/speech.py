@@ -1,5 +1,6 @@
 """One short text to one audio file."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -11,21 +12,23 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from zbook.api import StrPath, absolute
-from zbook.api.drafts import Draft
+from zbook.api.choices import Choices, GivenEngineOptions, given_values
 from zbook.api.narrator import Casting
-from zbook.api.planning import PacedPlan, Planner
+from zbook.api.planner import PacedPlan, Planner
 from zbook.audio import Audio
 from zbook.engines.interface import Progress, Request, Take
-from zbook.engines.options import EngineOptions
 from zbook.errors import UsageError, ZbookError
-from zbook.jobs.database import connect
+from zbook.jobs.database import connect, connect_to_read
+from zbook.jobs.exports import Export, Written
 from zbook.jobs.job import Job
 from zbook.jobs.outputs import Outputs
 from zbook.jobs.progress import Meter, OnProgress
-from zbook.jobs.publish import audio_chapters, result_of
+from zbook.jobs.publish import result_of
+from zbook.jobs.reports import passage_of
 from zbook.jobs.results import Result, Spoken
 from zbook.jobs.run import introduce, speak_jobs
-from zbook.jobs.takes import content_key, seed_for, take_key
+from zbook.jobs.takes import seed_for, take_key
+from zbook.jobs.work import Work
 from zbook.jobs.workspace import Workspace, open_workspace
 from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph, Plan
 from zbook.pipeline.export import Target, clip_format, write_audio
@@ -38,6 +41,7 @@ from zbook.storage import atomic_write
 
 # What `say` wrote, `say` may replace. No job has this id.
 _OWNER = "say"
+_GAPS = Gaps(chapter_ms=0)
 
 
 def say(
@@ -48,10 +52,10 @@ def say(
     language: str | None = None,
     lexicon: StrPath | None = None,
     chars_per_second: float | None = None,
-    max_seconds: float = 40,
-    options: EngineOptions | None = None,
-    seed: int = 0,
-    check: bool = True,
+    max_seconds: float | None = None,
+    options: GivenEngineOptions = None,
+    seed: int | None = None,
+    check: bool | None = None,
     listen: bool | None = None,
     raw: bool = False,
     force: bool = False,
@@ -63,25 +67,45 @@ def say(
     """
     path = absolute(output)
     target = Target(path, clip_format(path), split=False)
-    planner = Planner(voice, options, lexicon, chars_per_second, max_seconds)
-    paced = planner.plan(as_book(text, language or "en"))
+    book = as_book(text, language or "en")
+    given = given_values(
+        options, voice=voice, lexicon=lexicon, chars_per_second=chars_per_second,
+        max_seconds=max_seconds, seed=seed, check=check, listen=listen,
+    )  # fmt: skip
+    choices = Choices.of(given).check().for_language(book.metadata.language)
+    choices = choices.changed(dialogue_voice=None)
+    with connect_to_read() as connection:
+        planner = Planner(Workspace.of(connection))
+        paced = planner.plan(book, choices)
     with _clip(target, force, exact=raw) as write:
-        casting = Casting(voice, options)
-        job = scratch_job(paced, target, casting, seed, check, listen)
+        job, export = (
+            planner.job(_OWNER, paced, choices),
+            Export(target, _GAPS, Mastering(), book.metadata),
+        )
         if raw:
-            audio, result = _speak_raw(text, job, casting, progress)
+            audio, result = _speak_raw(text, job, path, planner.casting, progress)
         else:
-            audio, result = _speak_checked(paced.plan, job, casting, progress)
+            audio, result = _speak_checked(paced.plan, job, export, planner.casting, progress)
         write(audio)
     return result
 
 
 def say_plan(
-    plan: Plan, job: Job, casting: Casting, force: bool, progress: OnProgress | None
+    planner: Planner,
+    paced: PacedPlan,
+    choices: Choices,
+    earlier: Job | None,
+    target: Target,
+    force: bool,
+    progress: OnProgress | None,
 ) -> Result:
-    """Speak one short chapter to the job's target, and keep no job."""
-    with _clip(job.settings.target, force) as write:
-        audio, result = _speak_checked(plan, replace(job, id=_OWNER), casting, progress)
+    """Speak one short chapter to a file, with the sound that the book would have."""
+    with _clip(target, force) as write:
+        wishes, job = choices.wishes, planner.job(_OWNER, paced, choices, earlier)
+        export = Export(
+            target, wishes.change_gaps(Gaps()), wishes.change_mastering(Mastering()), job.metadata
+        )
+        audio, result = _speak_checked(paced.plan, job, export, planner.casting, progress)
         write(audio)
     return result
 
@@ -116,53 +140,44 @@ def as_book(text: str, language: str) -> Book:
     return Book(Metadata("", None, require_language(language)), [Chapter("", paragraphs)], [])
 
 
-def scratch_job(
-    paced: PacedPlan,
-    target: Target,
-    casting: Casting,
-    seed: int,
-    check: bool,
-    listen: bool | None = None,
-) -> Job:
-    draft = Draft(Path(_OWNER), paced, target, Gaps(chapter_ms=0), Mastering())
-    return replace(draft.to_job(casting, seed, check, listen), id=_OWNER)
-
-
 @contextmanager
 def spoken_in_scratch(
     plan: Plan, job: Job, casting: Casting, progress: OnProgress | None
 ) -> Iterator[tuple[Workspace, Spoken]]:
     """Speak a job in a workspace of its own, which is gone afterwards."""
     with TemporaryDirectory(prefix="zbook-") as folder, open_workspace(Path(folder)) as workspace:
-        workspace.queue.save(job, plan.chapters)
-        ((_, spoken),) = speak_jobs(workspace, [job], casting.open_engine, progress)
+        workspace.queue.save(job)
+        workspace.queue.save_chapters(job, {each.number: each.title for each in plan.chapters})
+        chunks = [(each.number, chunk) for each in plan.chapters for chunk in each.chunks]
+        workspace.queue.save_chunks(job, chunks, before=None)
+        ((_, spoken),) = speak_jobs(workspace, [Work(job, [])], casting.open_engine, progress)
         yield workspace, spoken
 
 
 def _speak_checked(
-    plan: Plan, job: Job, casting: Casting, progress: OnProgress | None
+    plan: Plan, job: Job, export: Export, casting: Casting, progress: OnProgress | None
 ) -> tuple[Audio, Result]:
     with spoken_in_scratch(plan, job, casting, progress) as (workspace, spoken):
-        chunks, gaps = workspace.queue.chunks(job), job.settings.gaps
-        passages = audio_chapters(workspace, job, chunks)[0].passages
-        rate, _ = measure(passages, gaps)
-        blocks = master(passages, gaps, job.settings.mastering, rate)
-        audio = Audio(np.concatenate(list(blocks)), rate)
-        result = result_of(workspace, job, chunks, spoken, audio.seconds)
+        chunks = workspace.queue.chunks(job)
+        passages = [passage_of(workspace.store, job, queued) for queued in chunks]
+        rate, _ = measure(passages, export.gaps)
+        blocks = master(passages, export.gaps, export.mastering, rate)
+        audio, path = Audio(np.concatenate(list(blocks)), rate), os.fspath(export.target.path)
+        export = replace(export, written=Written(path, [path], seconds=audio.seconds))
+        result = result_of(workspace, job, export, chunks, spoken)
         return audio, replace(
             result, flagged_chunks=[replace(c, takes=[]) for c in result.flagged_chunks]
         )
 
 
 def _speak_raw(
-    text: str, job: Job, casting: Casting, progress: OnProgress | None
+    text: str, job: Job, path: Path, casting: Casting, progress: OnProgress | None
 ) -> tuple[Audio, Result]:
-    settings = job.settings
-    engine = casting.open_engine(job.voice.engine, settings.options)
-    introduce(engine, [job])
-    key = take_key(content_key(text, settings.identity, settings.seed), 0)
-    planned = job.seconds_of(text)
-    requests = iter([Request(key, text, job.voice, seed_for(key), planned)])
+    narrator = job.narrator
+    engine = casting.open_engine(narrator.voice.engine, narrator.options)
+    introduce(engine, [(job, narrator)])
+    key, planned = take_key(job.content_of(text, None), 0), job.seconds_of(text)
+    requests = iter([Request(key, text, narrator.voice, seed_for(key), planned)])
     meter, audio = Meter(planned, planned, progress), None
     meter.report()
     for event in engine.speak(lambda: next(requests, None)):
@@ -173,5 +188,4 @@ def _speak_raw(
             meter.report()
     if audio is None or not len(audio.samples):
         raise ZbookError("The engine gave no audio. Try another --seed or another text.")
-    path = settings.target.path
     return audio, Result(job.id, path, 1, 1, 0, 0, round(audio.seconds, 3), [], [], [path])

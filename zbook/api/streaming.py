@@ -11,8 +11,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from zbook.api import StrPath
-from zbook.api.narrator import Casting, settle_model_dir
-from zbook.api.planning import Planner
+from zbook.api.choices import Choices, given_values
+from zbook.api.narrator import settle_model_dir
+from zbook.api.planner import Planner
 from zbook.api.residents import Residents
 from zbook.api.speech import as_book
 from zbook.audio import Audio, Flac
@@ -20,6 +21,8 @@ from zbook.engines.interface import Take
 from zbook.engines.options import EngineOptions
 from zbook.engines.specs import SPECS
 from zbook.errors import UsageError, ZbookError
+from zbook.jobs.database import connect_to_read
+from zbook.jobs.workspace import Workspace
 from zbook.pipeline.book import PARAGRAPH_BREAK, Chunk
 from zbook.pipeline.chunk import Chunker
 from zbook.pipeline.export.stream import MEDIA_TYPES, StreamEncoder
@@ -100,9 +103,12 @@ class Speaker:
         self, text: str, name: StrPath | None, language: str | None
     ) -> tuple[Voice, list[Chunk]]:
         try:
-            voice = Casting(name, self._options).narrator_voice(language or "en")
-            book = as_book(text, language or _usual_language(voice))
-            paced = Planner(name, self._options, max_seconds=_CHUNK_SECONDS).plan(book)
+            choices = Choices(given_values(self._options, voice=name, max_seconds=_CHUNK_SECONDS))
+            with connect_to_read() as connection:
+                planner = Planner(Workspace.of(connection))
+                voice = planner.casting.voice(None, language or "en", choices, enroll=True)
+                book = as_book(text, language or _usual_language(voice))
+                paced = planner.plan(book, choices)
         except ZbookError as error:
             raise UsageError(str(error)) from error
         language = book.metadata.language

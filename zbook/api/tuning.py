@@ -1,17 +1,16 @@
 """Show, measure or set the pace of a voice."""
 
-from pathlib import Path
-
 from zbook.api import StrPath
-from zbook.api.narrator import Casting
-from zbook.api.planning import PacedPlan, Planner
-from zbook.api.speech import as_book, scratch_job, spoken_in_scratch
-from zbook.engines.options import EngineOptions, check_range
+from zbook.api.choices import Choices, GivenEngineOptions, given_values
+from zbook.api.planner import Planner
+from zbook.api.speech import as_book, spoken_in_scratch
+from zbook.engines.options import check_range
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.database import connect
-from zbook.jobs.paces import Pace, Paces, default_pace
+from zbook.jobs.paces import Pace, Paces, default_pace, pace_key
 from zbook.jobs.progress import OnProgress
-from zbook.pipeline.export import Target
+from zbook.jobs.workspace import Workspace
+from zbook.pipeline.book import Book
 from zbook.pipeline.read.language import require_language
 from zbook.voices.pace import measuring_passage
 
@@ -23,7 +22,7 @@ def tune(
     chars_per_second: float | None = None,
     measure: bool = False,
     reset: bool = False,
-    options: EngineOptions | None = None,
+    options: GivenEngineOptions = None,
     progress: OnProgress | None = None,
 ) -> Pace:
     """The pace that later books will assume. If none is known yet, it is measured."""
@@ -31,17 +30,21 @@ def tune(
     if (chars_per_second is not None) + measure + reset > 1:
         raise UsageError("Give only one of --chars-per-sec, --measure and --reset.")
     language = require_language(language)
-    planner = Planner(voice, options, chars_per_second=default_pace(language).chars_per_second)
-    key = planner.pace_key(language)
+    choices = Choices.of(given_values(options, voice=voice)).check()
+    pace = default_pace(language).chars_per_second
+    choices = choices.changed(
+        chars_per_second=pace, check=None, max_seconds=None, dialogue_voice=None
+    )
     with connect() as connection:
-        paces = Paces(connection)
+        planner = Planner(Workspace.of(connection))
+        paces, found = planner.workspace.paces, planner.casting.voice(None, language, choices)
+        key = pace_key(found, language, choices.engine_options)
         if chars_per_second is not None:
             paces.set(key, chars_per_second)
         elif reset:
             paces.forget(key)
         elif measure or paces.known(key) is None:
-            paced = planner.plan(as_book(_passage(language), language))
-            samples = _measure(paced, Casting(voice, options), progress)
+            samples = _measure(planner, as_book(_passage(language), language), choices, progress)
             paces.forget(key)
             for sample in samples:
                 paces.learn(key, *sample)
@@ -59,14 +62,15 @@ def _passage(language: str) -> str:
 
 
 def _measure(
-    paced: PacedPlan, casting: Casting, progress: OnProgress | None
+    planner: Planner, book: Book, choices: Choices, progress: OnProgress | None
 ) -> list[tuple[str, int, float]]:
-    job = scratch_job(paced, Target(Path(), "wav", split=False), casting, seed=0, check=True)
-    with spoken_in_scratch(paced.plan, job, casting, progress) as (workspace, _):
+    paced = planner.plan(book, choices)
+    job = planner.job("tune", paced, choices)
+    with spoken_in_scratch(paced.plan, job, planner.casting, progress) as (workspace, _):
         paces = Paces(workspace.connection)
-        if paces.known(job.settings.pace_key) is None:
+        if paces.known(job.narrator.pace_key) is None:
             raise ZbookError(
-                f"No take of {job.voice.name} passed its checks, so its pace is unchanged. "
-                "Listen to it with `zbook say`."
+                f"No take of {job.narrator.voice.name} passed its checks, so its pace is "
+                "unchanged. Listen to it with `zbook say`."
             )
-        return paces.samples(job.settings.pace_key)
+        return paces.samples(job.narrator.pace_key)

@@ -10,12 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from threading import Lock
 
-from zbook.api.finding import default_voice
+from zbook.api.choices import Choices, given_values
+from zbook.api.drafts import Command, Draft
 from zbook.api.machine import status
+from zbook.api.narrator import Casting
+from zbook.api.planner import Planner
+from zbook.api.recognising import Recogniser
 from zbook.api.voices import listed_voice
 from zbook.engines.options import EngineOptions
 from zbook.errors import ZbookError
-from zbook.jobs.status import job_id_for
+from zbook.jobs.database import connect_to_read
+from zbook.jobs.workspace import Workspace
 from zbook.pipeline.export.target import safe_name
 from zbook.pipeline.read import read_book
 from zbook.storage import atomic_write, home
@@ -62,7 +67,10 @@ class Upload:
 
     @property
     def job(self) -> str:
-        return job_id_for(self.book)
+        with self.reading(), connect_to_read() as connection:
+            workspace = Workspace.of(connection)
+            draft = Draft(self.book, Command(), Planner(workspace), Recogniser(workspace))
+            return draft.found.job_id
 
     @contextmanager
     def reading(self) -> Iterator[Path]:
@@ -76,7 +84,8 @@ class Upload:
     def require_default_voice(self, language: str | None, options: EngineOptions) -> None:
         """A render would find this out too, but it may first wait all night for its turn."""
         with self.reading():
-            default_voice(read_book(self.book, language).metadata.language, options)
+            found = read_book(self.book, language).metadata.language
+            Casting().voice(None, found, Choices.of(given_values(options)).for_language(found))
 
     def _check(self) -> None:
         """A script names voices, and must not reach this machine's files through them."""
@@ -93,8 +102,12 @@ def _books() -> Path:
 
 def _remove_unused() -> None:
     """Only uploads that never became a job or an audiobook."""
-    jobs = {each.job for each in status()}
+    jobs = {each.source for each in status()}
     for upload in map(Upload, list(_books().glob("*/source/[!.]*"))):
         is_old = time.time() - upload.book.stat().st_mtime > _UNUSED_SECONDS
-        if is_old and upload.job not in jobs and len(list(upload.folder.iterdir())) == 1:
+        if (
+            is_old
+            and str(upload.book.resolve()) not in jobs
+            and len(list(upload.folder.iterdir())) == 1
+        ):
             shutil.rmtree(upload.folder, ignore_errors=True)

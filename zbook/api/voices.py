@@ -5,8 +5,8 @@ from pathlib import Path
 import regex
 
 from zbook.api import StrPath, absolute
-from zbook.api.narrator import enroll_clip, settle_model_dir
-from zbook.engines.options import EngineOptions
+from zbook.api.choices import Choices, GivenEngineOptions, given_values
+from zbook.api.narrator import enroll_clip
 from zbook.engines.specs import SPECS
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.database import connect, database_path
@@ -38,7 +38,7 @@ def enroll(
     clip: StrPath,
     output: StrPath | None = None,
     *,
-    options: EngineOptions | None = None,
+    options: GivenEngineOptions = None,
     force: bool = False,
 ) -> VoiceInfo:
     """Clone the voice in a clip, and keep it under the name of `output`, or else of the clip."""
@@ -47,7 +47,7 @@ def enroll(
         raise UsageError(f"A voice file's name ends in {SUFFIX}, and {output} does not.")
     name = Path(output or clip).stem
     files.append(enrolled_path(name))
-    voice = enroll_clip(Path(clip), settle_model_dir(options or EngineOptions()))
+    voice = enroll_clip(Path(clip), Choices.of(given_values(options)).engine_options)
     for file in files:
         if not force and file.exists() and file.read_bytes() != voice.profile:
             raise ZbookError(

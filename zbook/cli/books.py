@@ -66,13 +66,15 @@ def _report(results: list[Result], as_json: bool) -> None:
 @options.output_options
 @options.tag_options
 @options.speaking_options
+@options.kept_options
 @_cluster_option
 @options.json_option
-def render(books: tuple[str, ...], no_check: bool, as_json: bool, **values: Any) -> None:
+def render(books: tuple[str, ...], as_json: bool, **values: Any) -> None:
     """Turn books into audiobooks.
 
-    Run it again, after a stop or an edit, and only what is missing is spoken. A folder stands
-    for the books in it, and each goes to OUT/Author/Title.
+    Run it again, after a stop or an edit, and only what is missing is spoken. A book keeps its
+    options until you give them again. A folder stands for the books in it, and each goes to
+    OUT/Author/Title.
 
     \b
     zbook render book.epub --voice alice.zonos -o book.m4b
@@ -81,7 +83,7 @@ def render(books: tuple[str, ...], no_check: bool, as_json: bool, **values: Any)
     values.update(options=options.take_engine_options(values), gaps=options.take_gaps(values))
     values.update(tags=options.take_tags(values))
     run_and_report(
-        lambda progress: zbook.render(books, check=not no_check, progress=progress, **values),
+        lambda progress: zbook.render(books, progress=progress, **values),
         as_json,
     )
 
@@ -130,6 +132,10 @@ def status(job: str | None, as_json: bool) -> None:
     elif jobs:
         rows = [(j.job, j.state, f"{j.done}/{j.chunks}", j.flagged, j.title) for j in jobs]
         print_table([("JOB", "STATE", "CHUNKS", "FLAGGED", "TITLE"), *rows])
+        files = [(j.job, f.state, f.path) for j in jobs for f in j.files]
+        if files := [row for row in files if job or row[1] != "current"]:
+            click.echo()
+            print_table([("JOB", "FILE", "PATH"), *files])
     else:
         click.echo("There are no jobs yet.", err=True)
 
@@ -143,6 +149,7 @@ def status(job: str | None, as_json: bool) -> None:
 @options.server_options
 @options.selection_options
 @options.text_options
+@options.kept_options
 @options.json_option
 def plan(book: str, as_json: bool, **values: Any) -> None:
     """Show what would be read and what skipped. Needs no model."""

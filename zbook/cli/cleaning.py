@@ -1,5 +1,8 @@
 """The command that frees disk space."""
 
+import sys
+from typing import Any
+
 import click
 
 import zbook
@@ -9,19 +12,36 @@ from zbook.storage import size_text
 
 
 @click.command()
+@click.option("--old-takes", is_flag=True, help="Free the takes of earlier voices and wordings.")
 @click.option(
-    "--remove", metavar="JOB", multiple=True, help="Remove this job too, but not its audiobook."
+    "--free-takes",
+    metavar="JOB",
+    multiple=True,
+    help="Free a finished job's takes, and keep the job.",
+)
+@click.option(
+    "--remove",
+    metavar="JOB",
+    multiple=True,
+    help="Remove a job and its takes, but not its audiobook.",
+)
+@click.option(
+    "--models", is_flag=True, help="Free converted Whisper models and random checkpoints."
 )
 @click.option("--dry-run", is_flag=True, help="Only show the space, and free nothing.")
 @options.json_option
-def clean(remove: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
-    """Show the space that jobs use, and free what none of them needs.
+def clean(dry_run: bool, as_json: bool, **values: Any) -> None:
+    """Show zbook's disk space, and free what can be rebuilt without speaking.
 
     \b
     zbook clean
-    zbook clean --remove the-night-ferry
+    zbook clean --remove book.epub
     """
-    spaces = zbook.clean(remove, dry_run=dry_run)
+
+    def confirm(job: str) -> bool:
+        return sys.stdin.isatty() and click.confirm(f"Delete the takes of {job}?", err=True)
+
+    spaces = zbook.clean(dry_run=dry_run, confirm=confirm, **values)
     gone = "would be freed" if dry_run else "freed"
     if as_json:
         print_json(spaces)
@@ -33,7 +53,7 @@ def clean(remove: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
         print_table([("JOB", "KIND", "SIZE", ""), *rows])
     freed = sum(space.bytes for space in spaces if space.freed)
     kept = sum(space.bytes for space in spaces) - freed
-    hint = " To free a job's takes: zbook clean --remove JOB" if kept and not remove else ""
+    hint = " To free more, see `zbook clean --help`." if kept and not any(values.values()) else ""
     click.echo(f"{size_text(freed)} {gone}, {size_text(kept)} kept.{hint}", err=True)
 
 

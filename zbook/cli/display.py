@@ -58,8 +58,9 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
 
 
 def summarise(result: Result) -> None:
+    outcome = f"Wrote {result.output}" if result.written else f"Left {result.output} as it is"
     click.echo(
-        f"Wrote {result.output}: {clock(result.audio_seconds)} of audio. "
+        f"{outcome}: {clock(result.audio_seconds)} of audio. "
         f"Chunks: {result.rendered} spoken, {result.reused} reused, {result.flagged} flagged.",
         err=True,
     )

@@ -32,6 +32,25 @@ def _kilobits(_: click.Context, __: click.Parameter, given: str | None) -> int |
     return None if given is None else click.INT(given.lower().removesuffix("k"))
 
 
+def _listed(given: tuple[str, ...]) -> list[str]:
+    return [word.strip() for words in given for word in words.split(",")]
+
+
+def _switch(name: str, description: str) -> Decorator:
+    """Return a flag that can also be turned off, since a job or `config.toml` may have it on."""
+    return option(f"--{name}/--no-{name}", default=None, help=description)
+
+
+kept_options = _group(
+    option("--reset", is_flag=True, help="Drop all options that the book's job has kept."),
+    option(
+        "--forget",
+        metavar="OPTION",
+        multiple=True,
+        callback=lambda _, __, given: _listed(given),
+        help="Drop one option that the job has kept, such as lexicon.",
+    ),
+)
 json_option = option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 force_option = option("--force", is_flag=True, help="Replace a file that is in the way.")
 batch_option = option(
@@ -54,10 +73,8 @@ text_options = _group(
     option(
         "--max-seconds",
         type=float,
-        default=40,
-        show_default=True,
         metavar="N",
-        help="The length that chunks are packed to.",
+        help="The length that chunks are packed to.  [default: 40]",
     ),
 )
 selection_options = _group(
@@ -66,16 +83,14 @@ selection_options = _group(
         "--keep",
         metavar="KIND",
         multiple=True,
-        callback=lambda _, __, given: [
-            kind.strip() for kinds in given for kind in kinds.split(",")
-        ],
+        callback=lambda _, __, given: _listed(given) or None,
         help=f"Read what would be skipped: {', '.join(SKIP_KINDS)}.",
     ),
 )
 
 output_options = _group(
     option("--format", metavar="F", help="m4b, mp3, opus, flac or wav.  [default: by OUT, or m4b]"),
-    option("--split", is_flag=True, help="Write one file per chapter into the folder OUT."),
+    _switch("split", "Write one file per chapter into the folder OUT."),
     option("--bitrate", metavar="KBPS", callback=_kilobits, help="Such as 96 or 96k."),
     option("--preset", metavar="acx", help="Chapter files and credits, to ACX's audio figures."),
     option("--subtitles", metavar="vtt|srt", help="Write the text, timed, beside the audio."),
@@ -113,8 +128,8 @@ voice_options = _group(
         help="A .zonos file, an enrolled name, a clip to clone, or ENGINE:NAME.  "
         "[default: a built-in voice]",
     ),
-    option("--seed", type=int, default=0, metavar="N", help="Another seed gives other takes."),
-    option("--no-check", is_flag=True, help="Accept any take that has audio."),
+    option("--seed", type=int, metavar="N", help="Another seed gives other takes."),
+    _switch("check", "Check each take, or accept any that has audio.  [default: check]"),
     option(
         "--listen/--no-listen",
         default=None,
@@ -133,15 +148,15 @@ server_options = _group(
 model_options = _group(
     option("--quant", type=click.Choice(TIERS), help="The ZONOS2 tier.  [default: by memory]"),
     model_dir_option,
-    option("--exact", is_flag=True, help="float32 arithmetic on plain MLX operations. Slow."),
+    _switch("exact", "float32 arithmetic on plain MLX operations. Slow."),
 )
 
 speaking_options = _group(
     model_options,
     batch_option,
     option("--speaking-rate", type=int, metavar="0..7", help="From slowest to fastest."),
-    option("--expressive", is_flag=True, help="Livelier, and less close to the cloned voice."),
-    option("--clean-background", is_flag=True, help="The voice's clip has no noise behind it."),
+    _switch("expressive", "Livelier, and less close to the cloned voice."),
+    _switch("clean-background", "The voice's clip has no noise behind it."),
     option("--max-new-tokens", type=int, metavar="N", help="The step limit of each chunk."),
     option("--greedy", is_flag=True, help="The same as --temperature 0."),
     _sampling("temperature", "How freely codes are drawn."),
@@ -158,13 +173,12 @@ def _take(values: dict[str, Any], names: list[str]) -> dict[str, Any]:
     return {name: value for name in names if (value := values.pop(name, None)) is not None}
 
 
-def take_engine_options(values: dict[str, Any]) -> EngineOptions:
-    """Remove the model and speaking options from a command's values, and bundle them."""
+def take_engine_options(values: dict[str, Any]) -> dict[str, Any]:
+    """Remove the model and speaking options from a command's values, and return those given."""
     sampling = _take(values, [field.name for field in fields(Sampling)])
     if values.pop("greedy", False) and sampling.setdefault("temperature", 0.0):
         raise UsageError("--greedy means --temperature 0. Give only one of them.")
-    others = _take(values, [field.name for field in fields(EngineOptions)])
-    return EngineOptions(sampling=Sampling(**sampling), **others)
+    return sampling | _take(values, [field.name for field in fields(EngineOptions)])
 
 
 def take_gaps(values: dict[str, Any]) -> Any:

@@ -7,8 +7,9 @@ import click
 import zbook
 from zbook.cli import options
 from zbook.cli.books import run_and_report
-from zbook.cli.display import locate, print_json
+from zbook.cli.display import locate, print_json, print_table
 from zbook.errors import UsageError
+from zbook.jobs.results import excerpt
 
 
 @click.command()
@@ -34,7 +35,8 @@ def review(job: str | None, everything: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("names", metavar="[JOB] CHUNK...", nargs=-1)
-@click.option("--text", help="Speak this in place of the chunk's text.")
+@click.option("--text", help="Speak this in place of the chunk's whole text.")
+@click.option("--replace", nargs=2, metavar="OLD NEW", help="Change a few words in the chunk.")
 @click.option(
     "--say", metavar='"WRITTEN = SPOKEN"', help="Say a word this way in every chunk that has it."
 )
@@ -45,11 +47,11 @@ def review(job: str | None, everything: bool, as_json: bool) -> None:
 def retake(names: tuple[str, ...], say: str | None, as_json: bool, **values: Any) -> None:
     """Speak chunks again, and write the book anew.
 
-    `zbook review` gives their numbers. With no JOB, the latest one.
+    `zbook review` gives their numbers. With no JOB, the one that it last showed.
 
     \b
     zbook retake 12 40
-    zbook retake 12 --text "She lived in Leicester Square."
+    zbook retake 12 --replace "teh mill" "the mill"
     zbook retake 40 --accept
     zbook retake --say "Siobhan = Shivawn"
     """
@@ -58,12 +60,55 @@ def retake(names: tuple[str, ...], say: str | None, as_json: bool, **values: Any
         return
     if not names:
         raise UsageError("Name at least one CHUNK. `zbook review` gives their numbers.")
+    job, numbers = _job_and_numbers(names, "A chunk is named by its number in `zbook review`")
+    run_and_report(
+        lambda progress: zbook.retake(numbers, job, progress=progress, **values), as_json
+    )
+
+
+@click.command()
+@click.argument("job", required=False)
+@options.json_option
+def corrections(job: str | None, as_json: bool) -> None:
+    """List a job's corrections and pronunciations."""
+    found = zbook.corrections(job)
+    if as_json:
+        print_json(found)
+    elif found:
+        rows = [
+            (
+                c.number,
+                c.chunk or (c.kind if c.used else "not used"),
+                excerpt(c.written),
+                excerpt(c.replacement),
+            )
+            for c in found
+        ]
+        print_table([("NO.", "CHUNK", "WRITTEN", "READ AS"), *rows])
+    else:
+        click.echo("There are no corrections.", err=True)
+
+
+@click.command()
+@click.argument("names", metavar="[JOB] NUMBER...", nargs=-1, required=True)
+@options.force_option
+@options.json_option
+def undo(names: tuple[str, ...], as_json: bool, force: bool) -> None:
+    """Take corrections back, and write the book anew.
+
+    `zbook corrections` gives their numbers. With no JOB, the one that it last showed.
+    """
+    job, numbers = _job_and_numbers(names, "Give a number from `zbook corrections`")
+    run_and_report(
+        lambda progress: zbook.undo(numbers, job, force=force, progress=progress), as_json
+    )
+
+
+def _job_and_numbers(names: tuple[str, ...], advice: str) -> tuple[str | None, list[int]]:
     job, numbers = (None, names) if names[0].isdecimal() else (names[0], names[1:])
     if wrong := [number for number in numbers if not number.isdecimal() or len(number) > 9]:
-        raise UsageError(f"A chunk is named by its number in `zbook review`, not {wrong[0]!r}.")
-    run_and_report(
-        lambda progress: zbook.retake(map(int, numbers), job, progress=progress, **values), as_json
-    )
+        raise UsageError(f"{advice}, not {wrong[0]!r}.")
+    return job, [*map(int, numbers)]
 
 
 def _pronounce(say: str, names: tuple[str, ...], as_json: bool, force: bool, **others: Any) -> None:
@@ -72,7 +117,7 @@ def _pronounce(say: str, names: tuple[str, ...], as_json: bool, force: bool, **o
     has_others = any(value is not None and value is not False for value in others.values())
     if has_others or len(names) > 1 or any(map(str.isdecimal, names)):
         raise UsageError(
-            "--say finds its own chunks. Leave out CHUNK, --text, --accept and --take."
+            "--say finds its own chunks. Leave out CHUNK, --text, --replace, --accept and --take."
         )
     (written, spoken), job = typed_entry(say), next(iter(names), None)
     run_and_report(
@@ -81,4 +126,4 @@ def _pronounce(say: str, names: tuple[str, ...], as_json: bool, force: bool, **o
     )
 
 
-COMMANDS = (review, retake)
+COMMANDS = (review, retake, corrections, undo)

@@ -27,9 +27,12 @@ from zbook.errors import needing_extra
 def serve(host: str, port: int, **values: Any) -> None:
     """Proof books in the browser, and speak over HTTP."""
     with needing_extra("serve", "zbook serve"):
+        from zbook.api.choices import Choices, given_values
         from zbook.web import server
     with suppress(KeyboardInterrupt):
-        server.serve(host, port, options.take_engine_options(values))
+        server.serve(
+            host, port, Choices(given_values(options.take_engine_options(values))).engine_options
+        )
 
 
 COMMANDS = (serve,)

@@ -23,13 +23,13 @@ from zbook.cli.display import clock, print_json, print_table, progress_bar
 @options.text_options
 @options.speaking_options
 @options.force_option
-def say(text: str, no_check: bool, **values: Any) -> None:
+def say(text: str, **values: Any) -> None:
     """Speak a short text.
 
     \b
     zbook say "Call me Ishmael." --voice alice -o hello.wav
     """
-    values.update(options=options.take_engine_options(values), check=not no_check)
+    values.update(options=options.take_engine_options(values))
     run_and_report(lambda progress: [zbook.say(text, progress=progress, **values)], as_json=False)
 
 

@@ -4,7 +4,7 @@ It decides from the stored takes, so a resume follows the same path as an unbrok
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,6 +20,8 @@ from zbook.pipeline.listen.verdict import Verdict
 from zbook.pipeline.sentences import sentence_starts
 
 MAX_ATTEMPTS = 4
+ATTEMPTS_A_ROUND = 100
+"""Each retake starts a new round, which has far more seeds than it can use."""
 ATTEMPTS_BEFORE_SPLITTING = 2
 _SHORT_ALREADY_SECONDS = 15
 
@@ -62,13 +64,17 @@ class Judged:
 
 @dataclass(eq=False)
 class Task:
-    """One content that a job needs, however many of its chunks have it."""
+    """One take that a job needs, however many of its chunks are to have it."""
 
     job: Job
-    queued: QueuedChunk
+    chunks: list[QueuedChunk]
     policy: Policy
     tried: Counter[str] = field(default_factory=Counter)
     """Attempts made in this run, by content."""
+
+    @property
+    def queued(self) -> QueuedChunk:
+        return self.chunks[0]
 
 
 def seeds_worth_trying(options: EngineOptions) -> int:
@@ -76,12 +82,11 @@ def seeds_worth_trying(options: EngineOptions) -> int:
     return MAX_ATTEMPTS if options.sampling.temperature else 1
 
 
-def whole_part(job: Job, queued: QueuedChunk) -> Part:
-    chunk = queued.chunk
-    return Part(job.by_voice[chunk.voice].content_of(chunk.spoken), chunk.spoken, chunk.seconds)
+def whole_part(queued: QueuedChunk) -> Part:
+    return Part(queued.content, queued.chunk.spoken, queued.chunk.seconds)
 
 
-def halves_of(job: Job, whole: Part) -> list[Part]:
+def halves_of(job: Job, whole: Part, voice: str | None) -> list[Part]:
     """Cut at the sentence boundary nearest the middle. Empty for a single sentence."""
     text = whole.spoken
     paragraphs = (match.end() for match in re.finditer(PARAGRAPH_BREAK, text))
@@ -90,7 +95,7 @@ def halves_of(job: Job, whole: Part) -> list[Part]:
         return []
     cut = min(sorted(starts), key=lambda start: abs(2 * start - len(text)))
     return [
-        Part(job.content_of(half), half, whole.seconds * len(half) / len(text), offset)
+        Part(job.content_of(half, voice), half, whole.seconds * len(half) / len(text), offset)
         for offset, half in ((0, text[:cut].rstrip()), (cut, text[cut:]))
     ]
 
@@ -98,17 +103,17 @@ def halves_of(job: Job, whole: Part) -> list[Part]:
 class Policy:
     """For the chunks of one voice in one job."""
 
-    def __init__(self, store: TakeStore, job: Job) -> None:
-        self._store, self.job = store, job
-        self.checks = Checks(store, job)
-        self._seeds = seeds_worth_trying(job.settings.options)
+    def __init__(self, store: TakeStore, job: Job, voice: str | None) -> None:
+        self._store, self.job, self._name, self.cast = store, job, voice, job.cast[voice]
+        self.checks = Checks(store, job, self.cast.listen)
+        self._seeds = seeds_worth_trying(self.cast.options)
 
     def decide(self, task: Task) -> Choice | Needs:
-        whole, edit = whole_part(self.job, task.queued), task.queued.edit
-        accepted = self._store.get(edit.accepted_take)
+        whole, retake = whole_part(task.queued), task.queued.retake
+        accepted = self._store.get(retake.accepted_take)
         if accepted and accepted.content == whole.content and not task.tried:
             return Choice(State.DONE, accepted.key)
-        judged = self._judge_takes(whole, edit.first_attempt)
+        judged = self._judge_takes(whole, retake.first_attempt)
         if not isinstance(judged, dict):
             return judged
         if whole.seconds > _SHORT_ALREADY_SECONDS and judged:
@@ -119,9 +124,9 @@ class Policy:
             if isinstance(outcome, list):
                 return outcome
             judged = outcome
-        if edit.first_attempt and not _any_passed(judged):
+        if retake.first_attempt and not _any_passed(judged):
             # A retake that went worse must not displace the takes before it.
-            earlier = self._earlier_takes(whole)
+            earlier = self._earlier_takes(whole, retake.first_attempt)
             if isinstance(earlier, list):
                 return earlier
             judged = earlier | judged
@@ -136,11 +141,14 @@ class Policy:
         return Choice(state, best.take.key, best.verdict.fault, best.verdict.heard)
 
     def _judge_takes(self, part: Part, first_attempt: int) -> dict[str, Judged] | Needs:
-        """Up to the first that passes."""
+        """Judge the takes of one round, up to the first that passes."""
+        takes = [
+            take for take in self._store.attempts(part.content) if take.attempt >= first_attempt
+        ]
+        # Later rounds are the retakes of other chunks, which serve only if there is nothing else.
+        own = [take for take in takes if take.attempt < first_attempt + ATTEMPTS_A_ROUND]
         judged = {}
-        for take in self._store.attempts(part.content):
-            if take.attempt < first_attempt:
-                continue
+        for take in own or (() if first_attempt else takes):
             verdict = self.checks.verdict(take, part.seconds)
             if verdict is None:
                 return [Listen(part, take)]
@@ -149,18 +157,26 @@ class Policy:
                 break
         return judged
 
-    def _earlier_takes(self, whole: Part) -> dict[str, Judged] | Needs:
-        judged = self._judge_takes(whole, 0)
-        if isinstance(judged, list) or not self._store.was_split(whole.content):
-            return judged
-        joined = self._from_halves(whole, halves_of(self.job, whole), 0, lambda *_: [])
-        return joined if isinstance(joined, list) else judged | joined
+    def _earlier_takes(self, whole: Part, before: int) -> dict[str, Judged] | Needs:
+        """Judge the earlier rounds from the latest back, up to the first in which one passes."""
+        judged: dict[str, Judged] = {}
+        was_split = self._store.was_split(whole.content)
+        halves = halves_of(self.job, whole, self._name) if was_split else []
+        for first in reversed(range(0, before, ATTEMPTS_A_ROUND)):
+            wholes = self._judge_takes(whole, first)
+            for takes in wholes, self._from_halves(whole, halves, first, lambda *_: []):
+                if isinstance(takes, list):
+                    return takes
+                judged = takes | judged
+            if _any_passed(judged):
+                break
+        return judged
 
     def _try_further(
         self, task: Task, whole: Part, judged: dict[str, Judged]
     ) -> dict[str, Judged] | Needs:
         first_attempt, was_split = (
-            task.queued.edit.first_attempt,
+            task.queued.retake.first_attempt,
             self._store.was_split(whole.content),
         )
         wants_split = (
@@ -168,8 +184,8 @@ class Policy:
             or (self.checks.shortens and whole.seconds > _SHORT_ALREADY_SECONDS)
             or (was_split and not first_attempt)
         )
-        may_split = self.job.settings.check or was_split
-        halves = halves_of(self.job, whole) if wants_split and may_split else []
+        may_split = self.job.check or was_split
+        halves = halves_of(self.job, whole, self._name) if wants_split and may_split else []
         if not halves:
             return self._another_seed(task, whole, judged) or judged
         if not was_split:
@@ -206,12 +222,14 @@ class Policy:
             return []
         made = {each.take.attempt for each in judged.values()}
         return [
-            Speak(part, next(n for n in count(task.queued.edit.first_attempt) if n not in made))
+            Speak(part, next(n for n in count(task.queued.retake.first_attempt) if n not in made))
         ]
 
     def _join(self, whole: Part, halves: list[Part], best: list[Judged]) -> Judged:
         pairs = list(zip(halves, best, strict=True))
-        take = self._store.join(whole.content, [(half.offset, own.take) for half, own in pairs])
+        take = self._store.join(
+            whole.content, [(half.offset, half.seconds, own.take) for half, own in pairs]
+        )
         verdict = Verdict(
             fault=max((own.verdict for own in best), key=_badness).fault,
             damage=sum(half.seconds * own.verdict.damage for half, own in pairs) / whole.seconds,
@@ -236,16 +254,23 @@ def _best(judged: dict[str, Judged], part: Part) -> Judged | None:
     )
 
 
-def missing_tasks(queue: Queue, policies: dict[str | None, Policy], job: Job) -> list[Task]:
-    """Match the job's chunks with the takes now on disk, and return what is left to do."""
-    distinct = {queued.content: queued for queued in queue.chunks(job)}.values()
-    tasks = [Task(job, queued, policies[queued.chunk.voice]) for queued in distinct]
+def missing_tasks(
+    queue: Queue, policies: dict[str | None, Policy], job: Job, needed: set[int]
+) -> list[Task]:
+    """Match chunks with the takes now on disk, and return what the needed ones still lack."""
+    alike = defaultdict(list)
+    for queued in queue.chunks(job):
+        if queued.number in needed or queued.choice.state is State.PENDING:
+            alike[queued.content, queued.retake].append(queued)
+    tasks = [Task(job, chunks, policies[chunks[0].chunk.voice]) for chunks in alike.values()]
     decisions = [task.policy.decide(task) for task in tasks]
     while any(policy.checks.adapt() for policy in policies.values()):
         decisions = [task.policy.decide(task) for task in tasks]
     for policy in policies.values():
         policy.checks.begin_run()
-    choices = [Choice(State.PENDING) if isinstance(d, list) else d for d in decisions]
-    pairs = list(zip(tasks, choices, strict=True))
-    queue.record(job, ((t.queued.content, c) for t, c in pairs if c != t.queued.choice))
-    return [task for task, choice in pairs if choice.state is State.PENDING]
+    pairs = [
+        (t, Choice() if isinstance(d, list) else d) for t, d in zip(tasks, decisions, strict=True)
+    ]
+    queue.record(job, ((q.number, c) for task, c in pairs for q in task.chunks if c != q.choice))
+    pending = (task for task, choice in pairs if choice.state is State.PENDING)
+    return [task for task in pending if any(queued.number in needed for queued in task.chunks)]

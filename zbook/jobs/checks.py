@@ -62,7 +62,7 @@ class _Tally:
 class Checks:
     """Its conclusions come from stored verdicts, so a resume reaches them again."""
 
-    def __init__(self, store: TakeStore, job: Job) -> None:
+    def __init__(self, store: TakeStore, job: Job, listen: bool) -> None:
         self._store, self._job = store, job
         self._heard, self._all, self._long = _Tally(), _Tally(), _Tally()
         self._stored_takes = 0
@@ -73,9 +73,9 @@ class Checks:
         self.shortens = False
         self.listener: Listener | None = None
         language = job.metadata.language
-        if job.settings.listen and whisper_size(language):
+        if listen and whisper_size(language):
             self.listener = listener_for(language)
-        elif job.settings.listen:
+        elif listen:
             self.note(f"Whisper is too weak in {language!r}, so only the signal was checked.")
 
     @property
@@ -93,12 +93,12 @@ class Checks:
 
     def verdict(self, take: StoredTake, expected_seconds: float) -> Verdict | None:
         """None if the listener has yet to hear the take. The signal is checked here and now."""
-        if not self._job.settings.check:
+        if not self._job.check:
             return Verdict() if take.path else NO_AUDIO
         is_telling = expected_seconds >= _TELLING_SECONDS
         verdict = self._signal(take, expected_seconds) if take.path else NO_AUDIO
         if self.listener and not verdict.fault:
-            if (heard := self._store.verdict(take, self.listener.name)) is None:
+            if (heard := self._store.verdict(take.key, self.listener.name)) is None:
                 return None
             if is_telling:
                 self._heard.add(take, heard.fault)
@@ -150,7 +150,7 @@ class Checks:
 
     def _signal(self, take: StoredTake, expected_seconds: float) -> Verdict:
         checker = signal_checker(expected_seconds)
-        verdict = self._store.verdict(take, checker)
+        verdict = self._store.verdict(take.key, checker)
         if verdict is None:
             verdict = signal.check_signal(
                 self._store.audio(take), ended=take.ended, expected_seconds=expected_seconds

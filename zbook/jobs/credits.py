@@ -1,35 +1,34 @@
 """Opening and closing credits: chunks of a job that lie outside its chapters."""
 
+from zbook.jobs.exports import Export
+from zbook.jobs.files import Upkeep
 from zbook.jobs.job import Job
-from zbook.jobs.queue import Queue
-from zbook.pipeline.book import Break, Chunk, Metadata, PlannedChapter
+from zbook.pipeline.book import Break, Chunk
 from zbook.pipeline.export import acx
-from zbook.pipeline.export.target import with_credits
-from zbook.pipeline.lexicon import Lexicon
-from zbook.pipeline.respelling import spelled_out
+from zbook.pipeline.spoken.speller import spelled_out
 
 
-def exported_chapters(queue: Queue, job: Job) -> list[tuple[int, str]]:
-    return with_credits(job.settings.target, queue.chapters(job), job.settings.whole_book)
+def written_credits(job: Job, export: Export) -> list[str]:
+    """Return an export's opening and closing words, if its preset has any."""
+    if not export.target.preset:
+        return []
+    about = acx.credits(export.tags, job.metadata.language)
+    return [" ".join(text.split()) for text in about]
 
 
-def credit_readings(metadata: Metadata, lexicon: Lexicon) -> list[tuple[str, str]]:
-    """The entries that the credits need, since a job does not keep its lexicon."""
-    opening, _ = acx.credits(metadata)
-    return [(opening[at.start : at.end], at.words) for at in lexicon.readings(opening)]
+def credit_texts(job: Job, export: Export, last_chapter: int) -> list[tuple[int, str]]:
+    """Return an export's credits as corrected, each with the chapter that it is stored under."""
+    corrected = {c.written: c.replacement for c in job.corrections if c.kind == "credits"}
+    texts = (corrected.get(text, text) for text in written_credits(job, export))
+    return list(zip((0, last_chapter + 1), texts, strict=False))
 
 
-def queue_credits(queue: Queue, job: Job) -> None:
-    """If the job's preset has any. They are then spoken, checked and retaken like other chunks."""
-    if job.settings.target.preset:
-        opening, *_, closing = exported_chapters(queue, job)
-        texts = zip((opening, closing), acx.credits(job.metadata), strict=True)
-        lexicon = Lexicon(job.settings.credit_readings).overruled_by(job.settings.pronunciations)
-        extras = [PlannedChapter(*place, [_chunk(job, text, lexicon)]) for place, text in texts]
-        queue.append(job, extras, lexicon)
-
-
-def _chunk(job: Job, text: str, lexicon: Lexicon) -> Chunk:
-    text = " ".join(text.split())
-    spoken = spelled_out(text, job.metadata.language, lexicon)
-    return Chunk(text, spoken, job.seconds_of(spoken), Break.CHAPTER)
+def credit_chunks(job: Job, exports: list[Export], last_chapter: int) -> list[tuple[int, Chunk]]:
+    """Return the credits of all exports. They are spoken, checked and retaken like other chunks."""
+    kept = (each for each in exports if each.upkeep is not Upkeep.NONE)
+    texts = dict.fromkeys(pair for each in kept for pair in credit_texts(job, each, last_chapter))
+    return [
+        (chapter, Chunk(text, spoken, job.seconds_of(spoken), Break.CHAPTER))
+        for chapter, text in texts
+        for spoken in [spelled_out(text, job.metadata.language, job.lexicon)]
+    ]

@@ -11,7 +11,7 @@ from zbook.errors import ZbookError
 from zbook.jobs.locks import lock_schema
 from zbook.storage import file_bytes, home
 
-SCHEMA_VERSION = 5
+SCHEMA_VERSION = 6
 EXPECTED_FAILURES = (ZbookError, OSError, sqlite3.OperationalError)
 
 
@@ -43,10 +43,35 @@ def connect(folder: Path | None = None, *, alone: bool = False) -> Iterator[sqli
             connection.execute("PRAGMA fullfsync = ON")
             connection.execute("PRAGMA checkpoint_fullfsync = ON")
             if _version(connection, path) < SCHEMA_VERSION:
-                _migrate(connection)
+                with lock_schema():
+                    connection.execute("PRAGMA journal_mode = WAL")
+                    _migrate(connection)
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("PRAGMA synchronous = NORMAL")
             yield connection
+    except sqlite3.DatabaseError as error:
+        raise _unusable(path, error) from error
+
+
+@contextmanager
+def connect_to_read() -> Iterator[sqlite3.Connection]:
+    """Open the database, or a copy in memory if there is none or the home is read-only."""
+    path = database_path()
+    if path.exists() and all(os.access(each, os.W_OK) for each in (path, path.parent)):
+        with connect() as connection:
+            yield connection
+        return
+    try:
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+            if path.exists():
+                # Without a log there is nothing to lock, for which SQLite would need a new file.
+                has_log = file_bytes(path.with_name(f"{path.name}-wal"))
+                address = f"{path.absolute().as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
+                with closing(sqlite3.connect(address, uri=True)) as stored:
+                    stored.backup(copy)
+            if _version(copy, path) < SCHEMA_VERSION:
+                _migrate(copy)
+            yield copy
     except sqlite3.DatabaseError as error:
         raise _unusable(path, error) from error
 
@@ -58,6 +83,9 @@ def transaction(connection: sqlite3.Connection, *, synced: bool = True) -> Itera
     Only a synced one waits for the disk. A power cut can undo other writes that came after the
     last of those, so they must be such as a resume makes again.
     """
+    if connection.in_transaction:
+        yield
+        return
     connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
     connection.execute("BEGIN IMMEDIATE")
     with connection:
@@ -113,8 +141,5 @@ def _migrate(connection: sqlite3.Connection) -> None:
 
     from zbook.jobs.schema import migrations
 
-    with lock_schema():
-        db = Database(connection, execute_plugins=False)
-        db.enable_wal()
-        migrations.apply(db)
-        connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+    migrations.apply(Database(connection, execute_plugins=False))
+    connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")

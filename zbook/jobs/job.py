@@ -1,106 +1,74 @@
 """A job: everything that is needed to finish a book, with no other file at hand."""
 
-import json
-import os
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-from zbook.engines.options import EngineOptions, Sampling
+from zbook.engines.options import EngineOptions
 from zbook.jobs.takes import content_key
-from zbook.pipeline.book import Metadata
-from zbook.pipeline.export import Edition, Target
-from zbook.pipeline.master import Mastering
-from zbook.pipeline.stitch import Gaps
+from zbook.pipeline.book import Correction, Metadata
+from zbook.pipeline.lexicon import Lexicon
 from zbook.voices.voice import Voice
 
 
 @dataclass(frozen=True)
-class Role:
-    """The settings in which another voice differs from the narrator."""
+class CastVoice:
+    """One voice of a job, and how it speaks."""
 
-    options: EngineOptions
-    identity: str
-    listen: bool
-    pace_key: str
-
-
-@dataclass(frozen=True)
-class Settings:
+    voice: Voice
     options: EngineOptions
     identity: str
     """What the engine called this voice, weights and options when the job was made."""
-    seed: int
-    check: bool
     listen: bool
-    chars_per_second: float
-    max_seconds: float
     pace_key: str
-    whole_book: bool
-    """False if only some chapters were selected."""
-    target: Target
-    gaps: Gaps
-    mastering: Mastering
-    roles: dict[str, Role] = field(default_factory=dict)
-    """By the name that chunks give as their voice."""
-    credit_readings: list[tuple[str, str]] = field(default_factory=list)
-    """The lexicon's entries for the title, the author and the narrator."""
-    pronunciations: dict[str, str] = field(default_factory=dict)
-    """Those of `retake --say`. Every later plan has them in its lexicon."""
-
-    @property
-    def edition(self) -> Edition:
-        return Edition.of(self.target, self.gaps, self.mastering)
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), default=os.fspath)
-
-    @classmethod
-    def from_json(cls, text: str) -> Settings:
-        values = json.loads(text)
-        target, roles = values["target"], values.get("roles", {})
-        target["path"] = Path(target["path"])
-        values.update(
-            options=_options(values["options"]),
-            roles={
-                name: Role(**role | {"options": _options(role["options"])})
-                for name, role in roles.items()
-            },
-            target=Target(**target),
-            gaps=Gaps(**values["gaps"]),
-            mastering=Mastering(**values.get("mastering", {})),
-        )
-        return cls(**values)
-
-
-def _options(values: dict[str, Any]) -> EngineOptions:
-    values["sampling"] = Sampling(**values["sampling"])
-    return EngineOptions(**values)
 
 
 @dataclass(frozen=True)
 class Job:
     id: str
     source: str
+    """The book's path. It is empty once another book has taken that path."""
     metadata: Metadata
-    voice: Voice
-    settings: Settings
-    other_voices: dict[str, Voice] = field(default_factory=dict)
+    cast: dict[str | None, CastVoice]
+    """The voices, by the name that chunks give. None is the narrator."""
+    seed: int
+    check: bool
+    chars_per_second: float
+    max_seconds: float
+    choices: dict[str, Any] = field(default_factory=dict)
+    """The options that the user has given, by name."""
+    lexicon_entries: list[tuple[str, str]] = field(default_factory=list)
+    corrections: list[Correction] = field(default_factory=list)
+    digest: str | None = None
+    """The digest of the book's file. A job from 0.2.0 has none until it is rendered again."""
+    plan_key: str | None = None
+    """A digest of all that the plan was made from."""
+    name_as_title: str | None = None
+    """The title of a book that has none but its file's name, which a new name must not change."""
+    is_freed: bool = False
+    """Whether the user has freed the takes of the finished job."""
+    has_all_chapters: bool = True
+    """False for a job from 0.2.0 that was last rendered with `--chapters`."""
+    has_whole_lexicon: bool = True
+    """False for a job from 0.2.0, which kept only the entries for its credits."""
+
+    @property
+    def narrator(self) -> CastVoice:
+        return self.cast[None]
 
     @cached_property
-    def by_voice(self) -> dict[str | None, Job]:
-        """For each voice that chunks name, the job as if that voice were its narrator."""
-        return {None: self} | {
-            name: replace(
-                self, voice=self.other_voices[name], settings=replace(self.settings, **vars(role))
-            )
-            for name, role in self.settings.roles.items()
-        }
+    def lexicon(self) -> Lexicon:
+        return job_lexicon(self.lexicon_entries, self.corrections)
 
     def seconds_of(self, spoken: str) -> float:
-        """At the pace that the job was planned with."""
-        return len(spoken) / self.settings.chars_per_second
+        """Return how long the words last at the pace that the job was planned with."""
+        return len(spoken) / self.chars_per_second
 
-    def content_of(self, spoken: str) -> str:
-        return content_key(spoken, self.settings.identity, self.settings.seed)
+    def content_of(self, spoken: str, voice: str | None) -> str:
+        return content_key(spoken, self.cast[voice].identity, self.seed)
+
+
+def job_lexicon(entries: list[tuple[str, str]], corrections: list[Correction]) -> Lexicon:
+    """Return the lexicon with these entries, overruled by the pronunciations of `retake --say`."""
+    said = {each.written: each.replacement for each in corrections if each.kind == "pronunciation"}
+    return Lexicon(entries).overruled_by(said) if said else Lexicon(entries)

@@ -17,6 +17,10 @@ def is_as_written(connection: sqlite3.Connection, owner: str, path: Path) -> boo
     return _target_of(connection, owner, path) is not None
 
 
+def place_of(target: Target) -> str:
+    return _place(target.path / f"*.{target.format}" if target.split else target.path)
+
+
 class Outputs:
     """The files of one target. The owner's other targets may share their folder."""
 
@@ -24,7 +28,7 @@ class Outputs:
         self, connection: sqlite3.Connection, owner: str, target: Target, *, force: bool
     ) -> None:
         self._connection, self._owner, self._force = connection, owner, force
-        self._target = _place(target.path / f"*.{target.format}" if target.split else target.path)
+        self._target = place_of(target)
         self._folders = (
             {target.path} if target.split else {target.path.parent, volume_folder(target)}
         )
@@ -34,6 +38,9 @@ class Outputs:
         """Fail now if these could not be written later."""
         check_writable(paths)
         self._claim(path for path in paths if not self.spares(path))
+
+    def has_files(self) -> bool:
+        return bool(self._earlier())
 
     def spares(self, path: Path) -> bool:
         """Subtitles that were edited, or now serve another audio file, stay and stop nothing."""

@@ -9,12 +9,12 @@ from stat import S_ISREG
 
 from zbook.jobs.checks import NO_AUDIO
 from zbook.jobs.database import connect
-from zbook.jobs.status import job_statuses
+from zbook.jobs.status import IS_CHOSEN, JobStatus, job_statuses
 from zbook.pipeline.cover import bitmap_format
 from zbook.storage import home
 
 _SECONDS = "coalesce(takes.seconds, chunks.seconds)"
-_CHUNKS_OF_JOB = "chunks LEFT JOIN takes ON key = take WHERE job = ?"
+_CHUNKS_OF_JOB = f"chunks LEFT JOIN takes ON key = take WHERE job = ? AND {IS_CHOSEN}"
 
 
 @dataclass(frozen=True)
@@ -66,16 +66,16 @@ class Contents:
 
 
 def job_summaries(connection: sqlite3.Connection, job_id: str | None) -> list[Summary]:
-    query = "SELECT author, language, finished, length(cover) FROM jobs WHERE id = ?"
+    query = "SELECT author, language, length(cover) FROM jobs WHERE id = ?"
     return [
         Summary(
             status.job, status.title, author, language, status.state,
             status.chunks, status.done, status.flagged,
             has_cover=bool(cover_bytes) and _is_bitmap(home(), status.job, cover_bytes),
-            files=_written_files(connection, status.job) if finished else [],
+            files=_written_files(connection, status),
         )
         for status in job_statuses(connection, job_id)
-        for author, language, finished, cover_bytes in connection.execute(query, [status.job])
+        for author, language, cover_bytes in connection.execute(query, [status.job])
     ]  # fmt: skip
 
 
@@ -119,14 +119,17 @@ def _is_bitmap(folder: Path, job_id: str, cover_bytes: int) -> bool:
         return bool(bitmap_format(stored_cover(connection, job_id) or b""))
 
 
-def _written_files(connection: sqlite3.Connection, job_id: str) -> list[WrittenFile]:
-    """Those in the job's own format first. A link in a file's place is not the file."""
+def _written_files(connection: sqlite3.Connection, job: JobStatus) -> list[WrittenFile]:
+    """Return the files, those in the job's own format first. A link is not the file."""
+    if any(file.is_due for file in job.files[:1]):
+        return []
     rows = connection.execute(
         """SELECT DISTINCT path FROM outputs WHERE owner = :job
            ORDER BY path NOT LIKE '%.' || (
-               SELECT json_extract(settings, '$.target.format') FROM jobs WHERE id = :job
+               SELECT json_extract(settings, '$.target.format') FROM exports WHERE job = :job
+               ORDER BY upkeep != 'required', rowid DESC
            ), path""",
-        {"job": job_id},
+        {"job": job.job},
     )
     files = []
     for (name,) in rows:

@@ -64,16 +64,6 @@ class Paces:
             for voice in voices
         ]
 
-    def of_job(self, job_id: str, language: str) -> float | None:
-        """Another pace would move every boundary in a book, and all of it would be spoken again."""
-        query = (
-            "SELECT language, json_extract(settings, '$.chars_per_second') FROM jobs WHERE id = ?"
-        )
-        for earlier, chars_per_second in self._connection.execute(query, [job_id]):
-            if pace.pace_language(earlier) == pace.pace_language(language):
-                return chars_per_second
-        return None
-
     def learn(self, key: str, take: str, chars: int, seconds: float) -> None:
         if seconds >= _SHORTEST_SAMPLE_SECONDS:
             self._connection.execute(

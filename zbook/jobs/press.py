@@ -7,33 +7,49 @@ from dataclasses import replace
 
 from zbook.errors import ZbookError
 from zbook.jobs.database import EXPECTED_FAILURES, explain
+from zbook.jobs.exports import Export
 from zbook.jobs.job import Job
-from zbook.jobs.publish import chunks_to_export, open_cache, publish
+from zbook.jobs.publish import (
+    check_exports,
+    exported_chunks,
+    needs_writing,
+    open_cache,
+    publish,
+    unwritten_result,
+)
 from zbook.jobs.queue import Choice, QueuedChunk, State
 from zbook.jobs.reports import passage_of
 from zbook.jobs.results import Result, Spoken
+from zbook.jobs.work import Work
 from zbook.jobs.workspace import Workspace, open_workspace
 from zbook.pipeline.export import ChapterCache
 
 
 class Press:
-    def __init__(self, workspace: Workspace, *, force: bool) -> None:
+    def __init__(self, workspace: Workspace, works: list[Work], *, force: bool) -> None:
         self._workspace, self._force = workspace, force
+        self._works = {work.job.id: work for work in works}
         self._cache = open_cache()
         self._chapters: dict[str, _Chapters] = {}
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="write")
         self._books: dict[str, Future[Result]] = {}
 
-    def settled(self, job: Job, content: str, choice: Choice) -> None:
+    def settled(self, job: Job, number: int, choice: Choice) -> None:
         """Start encoding the chapters that now have all their takes."""
         if job.id not in self._chapters:
-            self._chapters[job.id] = _Chapters(self._workspace, job, self._cache)
-        self._chapters[job.id].settle(content, choice)
+            export = self._works[job.id].exports[0]
+            self._chapters[job.id] = _Chapters(self._workspace, job, export, self._cache)
+        self._chapters[job.id].settle(number, choice)
 
     def write(self, job: Job, spoken: Spoken) -> None:
         """Does not wait."""
         self._chapters.pop(job.id, None)
-        self._books[job.id] = self._writer.submit(self._write, job, spoken)
+        if (work := self._works[job.id]).is_done:
+            self._books[job.id] = Future()
+            result = unwritten_result(self._workspace, job, work.exports[0], spoken)
+            self._books[job.id].set_result(result)
+        else:
+            self._books[job.id] = self._writer.submit(self._write, work, spoken)
 
     def failures(self) -> list[str]:
         """Wait for the books, and give the reason for each one that is not written."""
@@ -59,50 +75,61 @@ class Press:
         self._cache.close()
         self._writer.shutdown()
 
-    def _write(self, job: Job, spoken: Spoken) -> Result:
+    def _write(self, work: Work, spoken: Spoken) -> Result:
         # A connection serves only the thread that opened it.
         with open_workspace() as workspace:
-            result = publish(workspace, job, spoken, self._cache, force=self._force)
-            workspace.queue.update(job, finished=True)
-            return result
+            job, results = work.job, list[Result]()
+            for wanted in work.exports:
+                # Writing one export can settle another, so each is looked up anew.
+                now = {each.key: each for each in check_exports(workspace, job)}
+                export, force = now.get(wanted.key), self._force and not results
+                if export and (force or needs_writing(export)):
+                    results.append(
+                        publish(workspace, job, export, spoken, self._cache, force=force)
+                    )
+                elif not results:
+                    results.append(unwritten_result(workspace, job, export or wanted, spoken))
+            first, *others = results
+            return replace(first, notes=[*first.notes, *(f"Renewed {r.output}." for r in others)])
 
 
 class _Chapters:
     """What each chapter of one job is waiting for."""
 
-    def __init__(self, workspace: Workspace, job: Job, cache: ChapterCache) -> None:
+    def __init__(self, workspace: Workspace, job: Job, export: Export, cache: ChapterCache) -> None:
         self._store, self._job, self._cache = workspace.store, job, cache
+        self._edition, queue = export.edition, workspace.queue
         self._chunks: defaultdict[int, list[QueuedChunk]] = defaultdict(list)
-        self._choices: dict[str, Choice] = {}
-        self._wanted_by: defaultdict[str, list[int]] = defaultdict(list)
+        self._choices: dict[int, Choice] = {}
+        self._chapter_of_pending: dict[int, int] = {}
         self._missing: Counter[int] = Counter()
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self._rate = 0
-        for queued in chunks_to_export(workspace, job):
+        for queued in exported_chunks(job, export, queue.chapters(job), queue.chunks(job))[1]:
             chapter = queued.chapter
             self._chunks[chapter].append(queued)
-            self._choices[queued.content] = queued.choice
-            self._seconds[chapter] += job.settings.edition.planned_seconds(queued.chunk)
+            self._choices[queued.number] = queued.choice
+            self._seconds[chapter] += self._edition.planned_seconds(queued.chunk)
             if queued.choice.state is State.PENDING:
-                self._wanted_by[queued.content].append(chapter)
+                self._chapter_of_pending[queued.number] = chapter
                 self._missing[chapter] += 1
         for chapter in self._chunks:
             self._encode_if_whole(chapter)
 
-    def settle(self, content: str, choice: Choice) -> None:
-        self._choices[content] = choice
-        for chapter in self._wanted_by.pop(content, ()):
+    def settle(self, number: int, choice: Choice) -> None:
+        self._choices[number] = choice
+        if (chapter := self._chapter_of_pending.pop(number, None)) is not None:
             self._missing[chapter] -= 1
             self._encode_if_whole(chapter)
 
     def _encode_if_whole(self, chapter: int) -> None:
         if self._missing[chapter]:
             return
-        job, edition = self._job, self._job.settings.edition
+        job, edition = self._job, self._edition
         # Writing the book meets the same fault and reports it. Speaking need not stop.
         with suppress(ZbookError):
             passages = [
-                passage_of(self._store, job, replace(queued, choice=self._choices[queued.content]))
+                passage_of(self._store, job, replace(queued, choice=self._choices[queued.number]))
                 for queued in self._chunks[chapter]
             ]
             rate, self._seconds[chapter] = edition.measure(passages)

@@ -3,20 +3,41 @@
 import json
 import sqlite3
 import time
+import zlib
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import asdict, astuple, dataclass
 from enum import StrEnum
+from typing import Any
 
-from sqlite_utils import Database
-
-from zbook.jobs.corrections import with_corrections
+from zbook.engines.options import EngineOptions, Sampling
 from zbook.jobs.database import transaction
-from zbook.jobs.job import Job, Settings
-from zbook.pipeline.book import Break, Chunk, Metadata, PlannedChapter
-from zbook.pipeline.lexicon import Lexicon
+from zbook.jobs.job import CastVoice, Job
+from zbook.jobs.status import IS_CHOSEN
+from zbook.pipeline.book import (
+    Book,
+    Break,
+    Chapter,
+    Chunk,
+    Correction,
+    Metadata,
+    Paragraph,
+    Skipped,
+)
 from zbook.voices.voice import Voice
 
+_COLUMNS_OF_A_JOB = ("id", "source", "metadata", "cast", "digest")
 _LIBRARY_TAGS = ("narrator", "series", "series_part", "description", "date", "publisher")
+_TABLES_OF_A_JOB = (
+    "chunks",
+    "chapters",
+    "voices",
+    "books",
+    "retakes",
+    "earlier_words",
+    "exports",
+    "shown",
+)
 
 
 class State(StrEnum):
@@ -30,112 +51,130 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Choice:
-    """Where the chunks that have one content stand, and the take that they use."""
+    """Where a chunk stands, and the take that it uses."""
 
-    state: State
+    state: State = State.PENDING
     take: str | None = None
     fault: str | None = None
     heard: str | None = None
 
 
 @dataclass(frozen=True)
-class Edit:
-    """What a user decided about a chunk. It lasts as long as the book has the same words there."""
+class Retake:
+    """What a user decided about the takes of one chunk."""
 
-    text: str | None = None
-    spoken: str | None = None
-    """Without `text`, the book's own words with another pronunciation."""
     first_attempt: int = 0
-    """Earlier attempts were turned down."""
+    """The attempts before this one were turned down."""
     accepted_take: str | None = None
 
 
 @dataclass(frozen=True)
 class QueuedChunk:
     number: int
-    """Its place in the job, from 1."""
+    """Its place in the whole book, from 1. Credits come last."""
     chapter: int
     content: str
-    """Of the words as planned, so a correction leaves it as it is."""
     chunk: Chunk
-    """With the user's correction."""
-    choice: Choice
-    edit: Edit
+    choice: Choice = Choice()
+    retake: Retake = Retake()
+    checksum: int | None = None
+    """That of its take, which changes if a lost take is spoken again."""
 
 
 class Queue:
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._db = Database(connection, execute_plugins=False)
-
-    def save(
-        self, job: Job, chapters: list[PlannedChapter], lexicon: Lexicon | None = None
-    ) -> None:
-        """Make the job, or replace its snapshot. Its chunks find their takes again by content."""
-        with transaction(self._db.conn):
-            chapters = with_corrections(self._db.conn, job, chapters, lexicon, are_credits=False)
-            for table in "chunks", "chapters", "other_voices":
-                self._db.execute(f"DELETE FROM {table} WHERE job = ?", [job.id])
-            self._db.table("jobs").upsert(_job_row(job), pk="id")
-            self._db.conn.executemany(
-                "INSERT INTO other_voices VALUES (?, ?, ?, ?, ?, ?)",
-                ((job.id, role, *astuple(voice)) for role, voice in job.other_voices.items()),
-            )
-            self._db.table("chapters").insert_all(
-                {"job": job.id, "number": chapter.number, "title": chapter.title}
-                for chapter in chapters
-            )
-            self._insert_chunks(job, chapters, 0)
-
-    def append(self, job: Job, extras: list[PlannedChapter], lexicon: Lexicon) -> None:
-        """Replace the chunks that belong to no chapter. They come last, so no number changes.
-
-        If they are the same, they stay as they are, and keep their takes.
-        """
-        outside = "job = :job AND chapter NOT IN (SELECT number FROM chapters WHERE job = :job)"
-        query = f"SELECT chapter, text, spoken FROM chunks WHERE {outside} ORDER BY position"
-        with transaction(self._db.conn):
-            extras = with_corrections(self._db.conn, job, extras, lexicon, are_credits=True)
-            wanted = [(each.number, c.text, c.spoken) for each in extras for c in each.chunks]
-            if self._db.execute(query, {"job": job.id}).fetchall() == wanted:
-                return
-            self._db.execute(f"DELETE FROM chunks WHERE {outside}", {"job": job.id})
-            count = self._db.table("chunks").count_where("job = ?", [job.id])
-            self._insert_chunks(job, extras, count)
-
-    def _insert_chunks(self, job: Job, chapters: list[PlannedChapter], first: int) -> None:
-        chunks = ((chapter.number, chunk) for chapter in chapters for chunk in chapter.chunks)
-        self._db.table("chunks").insert_all(
-            _chunk_row(job, position, *chunk) for position, chunk in enumerate(chunks, first)
-        )
+        self._connection, self._execute = connection, connection.execute
 
     def load(self, job_id: str) -> Job | None:
-        for row in self._db.query("SELECT * FROM jobs WHERE id = ?", [job_id]):
-            tags = json.loads(row["tags"])
-            others = self._db.execute("SELECT * FROM other_voices WHERE job = ?", [job_id])
-            return Job(
-                row["id"],
-                row["source"],
-                Metadata(row["title"], row["author"], row["language"], row["cover"], **tags),
-                Voice(
-                    row["voice_engine"], row["voice_name"], row["voice_profile"], row["language"]
-                ),
-                Settings.from_json(row["settings"]),
-                {role: Voice(*voice) for _, role, *voice in others},
+        row = self._execute(
+            """SELECT source, digest, settings, tags, title, author, language, cover
+               FROM jobs WHERE id = ?""",
+            [job_id],
+        ).fetchone()
+        if row is None:
+            return None
+        source, digest, settings, tags, *about = row
+        metadata, values = Metadata(*about, **json.loads(tags)), json.loads(settings)
+        values["corrections"] = [Correction(**each) for each in values["corrections"]]
+        values["lexicon_entries"] = [tuple(entry) for entry in values["lexicon_entries"]]
+        voices = self._execute(
+            """SELECT role, engine, name, profile, language, settings FROM voices
+               WHERE job = ? ORDER BY role != '', rowid""",
+            [job_id],
+        )
+        cast = {role or None: _cast_voice(Voice(*voice), own) for role, *voice, own in voices}
+        return Job(job_id, source, metadata, cast, digest=digest, **values)
+
+    def save(self, job: Job, *, synced: bool = True) -> None:
+        """Store all of a job but its text, and make it the latest one."""
+        about = job.metadata
+        settings = {k: getattr(job, k) for k in Job.__match_args__ if k not in _COLUMNS_OF_A_JOB}
+        row = {
+            "id": job.id,
+            "source": job.source,
+            "digest": job.digest,
+            "updated": time.time(),
+            "settings": json.dumps(settings, default=asdict),
+            "tags": json.dumps({name: getattr(about, name) for name in _LIBRARY_TAGS}),
+            **{name: getattr(about, name) for name in ("title", "author", "language", "cover")},
+        }
+        with transaction(self._connection, synced=synced):
+            self._execute("UPDATE jobs SET source = '' WHERE source = ?", [job.source])
+            self._execute(
+                f"""INSERT INTO jobs ({", ".join(row)}) VALUES ({", ".join("?" * len(row))})
+                    ON CONFLICT DO UPDATE SET {", ".join(f"{k} = excluded.{k}" for k in row)}""",
+                [*row.values()],
+            )
+            self._execute("DELETE FROM voices WHERE job = ?", [job.id])
+            for role, each in job.cast.items():
+                own = {name: value for name, value in asdict(each).items() if name != "voice"}
+                self._execute(
+                    "INSERT INTO voices VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    [job.id, role or "", *astuple(each.voice), json.dumps(own)],
+                )
+
+    def remove(self, job_id: str) -> None:
+        with transaction(self._connection):
+            for table in _TABLES_OF_A_JOB:
+                self._execute(f"DELETE FROM {table} WHERE job = ?", [job_id])
+            self._execute("DELETE FROM outputs WHERE owner = ?", [job_id])
+            self._execute("DELETE FROM jobs WHERE id = ?", [job_id])
+
+    def book(self, job: Job) -> Book | None:
+        """Return the job's copy of its book as it was read, before any correction."""
+        for (packed,) in self._execute("SELECT book FROM books WHERE job = ?", [job.id]):
+            about, chapters, skipped = json.loads(zlib.decompress(packed))
+            return Book(
+                Metadata(**about | {"cover": job.metadata.cover}),
+                [Chapter(title, [Paragraph(*each) for each in own]) for title, own in chapters],
+                [Skipped(*each) for each in skipped],
             )
         return None
 
-    def update(self, job: Job, *, finished: bool) -> None:
-        self._db.execute(
-            "UPDATE jobs SET settings = ?, finished = ?, updated = ? WHERE id = ?",
-            [job.settings.to_json(), finished, time.time(), job.id],
-        )
+    def save_book(self, job: Job, book: Book) -> None:
+        chapters = [(c.title, [[*vars(p).values()] for p in c.paragraphs]) for c in book.chapters]
+        about, skipped = vars(book.metadata) | {"cover": None}, [*map(astuple, book.skipped)]
+        packed = zlib.compress(json.dumps([about, chapters, skipped]).encode(), 1)
+        self._execute("INSERT OR REPLACE INTO books VALUES (?, ?)", [job.id, packed])
 
-    def chapters(self, job: Job) -> list[tuple[int, str]]:
+    def chapters(self, job: Job) -> dict[int, str]:
+        """Return the title of each chapter, by number."""
         query = "SELECT number, title FROM chapters WHERE job = ? ORDER BY number"
-        return self._db.execute(query, [job.id]).fetchall()
+        return dict(self._execute(query, [job.id]))
+
+    def save_chapters(self, job: Job, titles: dict[int, str]) -> None:
+        self._execute("DELETE FROM chapters WHERE job = ?", [job.id])
+        self._connection.executemany(
+            "INSERT INTO chapters (job, number, title) VALUES (?, ?, ?)",
+            ((job.id, *chapter) for chapter in titles.items()),
+        )
 
     def chunks(self, job: Job) -> list[QueuedChunk]:
         return self._select(job, "1")
+
+    def chosen_chunks(self, job: Job) -> list[QueuedChunk]:
+        """Return all chunks but those of the chapters that `--chapters` has always left out."""
+        return self._select(job, IS_CHOSEN)
 
     def chapter_chunks(self, job: Job, chapter: int) -> list[QueuedChunk]:
         return self._select(job, "chapter = ?", chapter)
@@ -143,87 +182,153 @@ class Queue:
     def chunk(self, job: Job, number: int) -> QueuedChunk | None:
         return next(iter(self._select(job, "position = ?", number - 1)), None)
 
+    def first_texts(self, job_id: str, count: int) -> list[str]:
+        query = "SELECT text FROM chunks WHERE job = ? AND position < ?"
+        return [text for (text,) in self._execute(query, [job_id, count])]
+
+    def save_chunks(self, job: Job, chunks: list[tuple[int, Chunk]], before: Job | None) -> None:
+        """Replace a job's chunks, each given with its chapter. `before` is the job as it was.
+
+        A chunk that is said as it was keeps its retakes and its take.
+        """
+        old = self.chunks(job)
+        new = [
+            QueuedChunk(number, chapter, job.content_of(chunk.spoken, chunk.voice), chunk)
+            for number, (chapter, chunk) in enumerate(chunks, 1)
+        ]
+        is_checked_alike = before and _checks(before) == _checks(job)
+        choices = {(each.content, each.retake): each.choice for each in old if is_checked_alike}
+        with transaction(self._connection):
+            retakes = self._carry_retakes(job, old, new)
+            if before:
+                self._keep_words(before, old, {each.content for each in new})
+            self._execute("DELETE FROM chunks WHERE job = ?", [job.id])
+            self._connection.executemany(
+                f"INSERT INTO chunks (job, {_CHUNK_COLUMNS}) VALUES ({', '.join('?' * 16)})",
+                (
+                    _chunk_row(job, each, retake, choices.get((each.content, retake), Choice()))
+                    for each, retake in zip(new, retakes, strict=True)
+                ),
+            )
+            self._doubt_exports(job)
+
+    def record(self, job: Job, choices: Iterable[tuple[int, Choice]]) -> None:
+        """Set the choice of the chunks with these numbers."""
+        if rows := [(*vars(choice).values(), job.id, number - 1) for number, choice in choices]:
+            with transaction(self._connection, synced=False):
+                self._connection.executemany(
+                    "UPDATE chunks SET state = ?, take = ?, fault = ?, heard = ? "
+                    "WHERE job = ? AND position = ?",
+                    rows,
+                )
+                self._doubt_exports(job)
+
+    def save_retakes(self, job: Job, retakes: dict[int, Retake]) -> None:
+        """Set the retakes of the chunks with these numbers, which are then pending."""
+        with transaction(self._connection):
+            self._connection.executemany(
+                "UPDATE chunks SET first_attempt = ?, accepted_take = ? "
+                "WHERE job = ? AND position = ?",
+                ((*astuple(retake), job.id, number - 1) for number, retake in retakes.items()),
+            )
+            self.record(job, ((number, Choice()) for number in retakes))
+            self.save(job)
+
+    def earlier_words(self, job: Job) -> list[tuple[str, int, str]]:
+        """Return the identity, seed and spoken text of each chunk that the job once had."""
+        query = "SELECT identity, seed, spoken FROM earlier_words WHERE job = ?"
+        return [(who, int(seed), spoken) for who, seed, spoken in self._execute(query, [job.id])]
+
+    def forget_earlier_words(self, job_id: str) -> None:
+        self._execute("DELETE FROM earlier_words WHERE job = ?", [job_id])
+
     def _select(self, job: Job, condition: str, *values: int) -> list[QueuedChunk]:
-        rows = self._db.execute(
-            f"""SELECT position, chapter, content, chunks.text, chunks.spoken, seconds, break_after,
-                       voice, pause_ms, state, take, fault, heard,
-                       edits.text, edits.spoken, first_attempt, accepted_take
-                FROM chunks LEFT JOIN edits ON edits.job = chunks.job AND planned = chunks.spoken
-                WHERE chunks.job = ? AND {condition} ORDER BY position""",
+        rows = self._execute(
+            f"""SELECT {_CHUNK_COLUMNS}, (SELECT checksum FROM takes WHERE key = take)
+                FROM chunks WHERE job = ? AND {condition} ORDER BY position""",
             [job.id, *values],
         )
-        return [_queued(job, row) for row in rows]
+        return [_queued(row) for row in rows]
 
-    def record(self, job: Job, choices: Iterable[tuple[str, Choice]]) -> None:
-        """Set the choice of every chunk that has each content."""
-        with transaction(self._db.conn, synced=False):
-            self._db.conn.executemany(
-                "UPDATE chunks SET state = ?, take = ?, fault = ?, heard = ? "
-                "WHERE job = ? AND content = ?",
-                ((*astuple(choice), job.id, content) for content, choice in choices),
-            )
+    def _doubt_exports(self, job: Job) -> None:
+        """Mark the job's files as stale, until a run has compared them with its chunks."""
+        self._execute("UPDATE exports SET is_stale = 1 WHERE job = ? AND NOT is_stale", [job.id])
 
-    def twins(self, job: Job, queued: QueuedChunk) -> list[int]:
-        """The numbers of the other chunks that share its edit."""
-        rows = self._db.execute(
-            """SELECT position + 1 FROM chunks WHERE job = :job AND position != :place
-               AND spoken = (SELECT spoken FROM chunks WHERE job = :job AND position = :place)""",
-            {"job": job.id, "place": queued.number - 1},
+    def _keep_words(self, job: Job, old: list[QueuedChunk], contents: set[str]) -> None:
+        """Note whose takes the departing chunks leave behind. A seed may not fit an integer."""
+        self._connection.executemany(
+            "INSERT OR IGNORE INTO earlier_words VALUES (?, ?, ?, ?)",
+            (
+                (job.id, job.cast[each.chunk.voice].identity, str(job.seed), each.chunk.spoken)
+                for each in old
+                if each.content not in contents
+            ),
         )
-        return sorted(number for (number,) in rows)
 
-    def edit(self, job: Job, edits: Iterable[tuple[QueuedChunk, Edit]]) -> None:
-        with transaction(self._db.conn):
-            self._db.conn.executemany(
-                """INSERT OR REPLACE INTO edits
-                   SELECT chunks.job, spoken, ?, ?, ?, ?, text, number, 1 FROM chunks
-                   LEFT JOIN chapters ON chapters.job = chunks.job AND number = chapter
-                   WHERE chunks.job = ? AND position = ?""",
-                ((*astuple(edit), job.id, queued.number - 1) for queued, edit in edits),
-            )
-            self.update(job, finished=False)
+    def _carry_retakes(
+        self, job: Job, old: list[QueuedChunk], new: list[QueuedChunk]
+    ) -> list[Retake]:
+        """Return each new chunk's retake. One whose chunk has gone waits for its return."""
+        retakes, places = [Retake()] * len(new), {}
+        if retaken := [each for each in old if each.retake != Retake()]:
+            places, twins = _same_places(old, new), _by_content(old)
+        for each in retaken:
+            if each.number in places:
+                retakes[places[each.number] - 1] = each.retake
+            else:
+                own = twins[each.content]
+                row = job.id, each.content, own.index(each.number), len(own), *astuple(each.retake)
+                self._execute("INSERT OR REPLACE INTO retakes VALUES (?, ?, ?, ?, ?, ?)", row)
+        twins, stayed = _by_content(new), set(places.values())
+        waiting = self._execute("SELECT rowid, * FROM retakes WHERE job = ?", [job.id]).fetchall()
+        for rowid, _, content, twin, count, *retake in waiting:
+            own = twins[content]
+            if len(own) == count and (
+                own[twin] not in stayed or retakes[own[twin] - 1] == Retake()
+            ):
+                retakes[own[twin] - 1] = Retake(*retake)
+                self._execute("DELETE FROM retakes WHERE rowid = ?", [rowid])
+        return retakes
 
 
-def _queued(job: Job, row: tuple) -> QueuedChunk:
+_CHUNK_COLUMNS = """position, chapter, content, text, spoken, seconds, break_after, voice, pause_ms,
+    state, take, fault, heard, first_attempt, accepted_take"""
+
+
+def _chunk_row(job: Job, queued: QueuedChunk, retake: Retake, choice: Choice) -> tuple[Any, ...]:
+    place = job.id, queued.number - 1, queued.chapter, queued.content
+    return *place, *vars(queued.chunk).values(), *vars(choice).values(), *vars(retake).values()
+
+
+def _queued(row: tuple[Any, ...]) -> QueuedChunk:
     position, chapter, content, text, spoken, seconds, after, voice, pause, state, *rest = row
     chunk = Chunk(text, spoken, seconds, Break(after), voice, pause)
-    choice = Choice(State(state), *rest[:3])
-    edit = Edit() if rest[5] is None else Edit(*rest[3:])
-    if edit.spoken is not None:
-        seconds = job.seconds_of(edit.spoken)
-        chunk = replace(chunk, text=edit.text or text, spoken=edit.spoken, seconds=seconds)
-    return QueuedChunk(position + 1, chapter, content, chunk, choice, edit)
+    choice, retake = Choice(State(state), *rest[:3]), Retake(*rest[3:5])
+    return QueuedChunk(position + 1, chapter, content, chunk, choice, retake, rest[5])
 
 
-def _job_row(job: Job) -> dict[str, object]:
-    return {
-        "id": job.id,
-        "source": job.source,
-        "title": job.metadata.title,
-        "finished": False,
-        "updated": time.time(),
-        "author": job.metadata.author,
-        "language": job.metadata.language,
-        "voice_engine": job.voice.engine,
-        "voice_name": job.voice.name,
-        "settings": job.settings.to_json(),
-        "voice_profile": job.voice.profile,
-        "cover": job.metadata.cover,
-        "tags": json.dumps({name: getattr(job.metadata, name) for name in _LIBRARY_TAGS}),
-    }
+def _cast_voice(voice: Voice, settings: str) -> CastVoice:
+    values = json.loads(settings)
+    options = values.pop("options")
+    options["sampling"] = Sampling(**options["sampling"])
+    return CastVoice(voice, EngineOptions(**options), **values)
 
 
-def _chunk_row(job: Job, position: int, chapter: int, chunk: Chunk) -> dict[str, object]:
-    return {
-        "job": job.id,
-        "position": position,
-        "chapter": chapter,
-        "content": job.by_voice[chunk.voice].content_of(chunk.spoken),
-        "state": State.PENDING,
-        "seconds": chunk.seconds,
-        "break_after": chunk.break_after,
-        "text": chunk.text,
-        "spoken": chunk.spoken,
-        "voice": chunk.voice,
-        "pause_ms": chunk.pause_ms,
-    }
+def _checks(job: Job) -> tuple[bool, str, set[str]]:
+    heard = {each.identity for each in job.cast.values() if each.listen}
+    return job.check, job.metadata.language, heard
+
+
+def _by_content(chunks: list[QueuedChunk]) -> dict[str, list[int]]:
+    numbers = defaultdict(list)
+    for each in chunks:
+        numbers[each.content].append(each.number)
+    return numbers
+
+
+def _same_places(old: list[QueuedChunk], new: list[QueuedChunk]) -> dict[int, int]:
+    """Return the new number of each old chunk that stays, telling twins apart by their order."""
+    from rapidfuzz.distance import Levenshtein
+
+    steps = Levenshtein.editops(*([each.content for each in chunks] for chunks in (old, new)))
+    return {a + n: b + n for a, b, size in steps.as_matching_blocks() for n in range(1, size + 1)}

@@ -35,7 +35,8 @@ class ChunkReport:
 class Spoken:
     """What one run did for one job."""
 
-    contents: frozenset[str] = frozenset()
+    chunks: frozenset[int] = frozenset()
+    """The numbers of those that it spoke."""
     notes: tuple[str, ...] = ()
 
 
@@ -56,6 +57,8 @@ class Result:
     files: list[Path]
     """The audio in its order, then any subtitles and playlist."""
     acx: list[AcxReport] = field(default_factory=list)
+    written: bool = True
+    """False if the files were up to date, and were left as they are."""
 
 
 class Unfinished(ZbookError):

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from zbook.errors import ZbookError
-from zbook.jobs.job import Job
 from zbook.jobs.publish import cache_folder
+from zbook.jobs.work import Work
 from zbook.jobs.workspace import Workspace
 from zbook.storage import file_bytes, size_text
 
@@ -18,16 +18,17 @@ _TAKE_BYTES_PER_SAMPLE = 1.1
 _SPARE_BYTES = 5 * 10**6
 
 
-def require_room(workspace: Workspace, jobs: list[tuple[Job, int]], samples: float) -> None:
-    """Each job comes with its sample rate. `samples` is how much sound is still to be spoken."""
+def require_room(workspace: Workspace, works: list[tuple[Work, int]], samples: float) -> None:
+    """Each work comes with its sample rate. `samples` is how much sound is still to be spoken."""
     needs = [(workspace.store.folder, samples * _TAKE_BYTES_PER_SAMPLE + _SPARE_BYTES)]
-    for job, rate in jobs:
-        edition = job.settings.edition
-        seconds = sum(edition.planned_seconds(q.chunk) for q in workspace.queue.chunks(job))
-        encoded = seconds * edition.encoding(rate, [0]).bytes_per_second
-        cache = cache_folder() / job.id
+    for work, rate in works:
+        chunks, cache = work.chunks(workspace), cache_folder() / work.job.id
         cached = sum(map(file_bytes, cache.glob("*-packets")))
-        needs += [(cache, max(0, encoded - cached)), (job.settings.target.path, encoded)]
+        for export in work.exports:
+            edition = export.edition
+            seconds = sum(edition.planned_seconds(q.chunk) for q in chunks if export.has(q.chapter))
+            encoded = seconds * edition.encoding(rate, [0]).bytes_per_second
+            needs += [(cache, max(0, encoded - cached)), (export.target.path, encoded)]
     for folder, needed in _by_disk(needs).items():
         disk = shutil.disk_usage(folder)
         # Some network shares give no size at all.

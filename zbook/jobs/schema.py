@@ -183,3 +183,10 @@ def add_places_of_edits(db: Database) -> None:
         FROM chunks JOIN edits ON edits.job = chunks.job AND planned = chunks.spoken""")
     query = "UPDATE edits SET written = ?, in_chapter = ? WHERE job = ? AND planned = ?"
     db.conn.executemany(query, rows.fetchall())
+
+
+@migrations()
+def remember_books(db: Database) -> None:
+    from zbook.jobs.schema_6 import migrate
+
+    migrate(db)

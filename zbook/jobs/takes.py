@@ -5,8 +5,9 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
@@ -38,9 +39,17 @@ def seed_for(key: str) -> int:
     return int(key[:8], 16) >> 1
 
 
-def joined_attempt(keys: Iterable[str]) -> int:
-    """The attempt of the take that is joined from these."""
-    return -1 - seed_for(_digest(*keys))
+class Half(NamedTuple):
+    """One of the takes that a joined take is made of."""
+
+    take: str
+    offset: int
+    """Where its words start in the joined take's text."""
+    start: float
+    """Where its sound starts in the joined take."""
+    lead: float
+    """The silence that was cut from its beginning."""
+    expected_seconds: float
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,8 @@ class StoredTake:
     marks: tuple[Mark, ...]
     path: Path | None
     """None if the attempt gave no audio."""
+    halves: tuple[Half, ...] = ()
+    """What it was joined from. A joined take from 0.2.0 has none until a run looks at it."""
 
     def audio(self) -> Audio:
         try:
@@ -77,6 +88,7 @@ class TakeStore:
         ended: bool,
         marks: Iterable[Mark],
         flac: Flac | None = None,
+        halves: Iterable[Half] = (),
     ) -> StoredTake:
         """The file is whole on disk before a row names it. Empty attempts are recorded too."""
         key = take_key(content, attempt)
@@ -84,23 +96,31 @@ class TakeStore:
             return existing  # Another process spoke the same words, and may be using them.
         has_audio = audio.is_sound
         checksum = self._write(key, flac or Flac.encode(audio)) if has_audio else None
-        row = key, content, attempt, audio.seconds * has_audio, bool(ended), _dump(marks), checksum
+        sound = audio.seconds * has_audio, bool(ended), _dump(marks), checksum
+        row = key, content, attempt, *sound, json.dumps([*halves])
         with transaction(self._connection):
-            self._connection.execute("INSERT OR REPLACE INTO takes VALUES (?,?,?,?,?,?,?)", row)
+            if self._connection.execute("DELETE FROM takes WHERE key = ?", [key]).rowcount:
+                # This replaces a lost take, so it is not the sound that was accepted or written.
+                self._connection.execute(
+                    "UPDATE exports SET is_stale = 1 WHERE job IN "
+                    "(SELECT job FROM chunks WHERE take = ?)",
+                    [key],
+                )
+                for table in "chunks", "retakes":
+                    query = f"UPDATE {table} SET accepted_take = NULL WHERE accepted_take = ?"
+                    self._connection.execute(query, [key])
+            self._connection.execute("INSERT INTO takes VALUES (?,?,?,?,?,?,?,?)", row)
             self._connection.execute("DELETE FROM unfinished WHERE take = ?", [key])
-            # If this replaces a lost take, it is not the sound that a user accepted.
-            self._connection.execute(
-                "UPDATE edits SET accepted_take = NULL WHERE accepted_take = ?", [key]
-            )
         return self._from_row(row)
 
-    def join(self, content: str, parts: list[tuple[int, StoredTake]]) -> StoredTake:
-        """One take from takes that start at these offsets in its text."""
-        attempt = joined_attempt(take.key for _, take in parts)
-        if existing := self.get(take_key(content, attempt)):
+    def join(self, content: str, parts: list[tuple[int, float, StoredTake]]) -> StoredTake:
+        """Make one take of several, each given with its offset in the text and expected length."""
+        attempt = -1 - seed_for(_digest(*(take.key for *_, take in parts)))
+        existing = self.get(take_key(content, attempt))
+        if existing and existing.halves:
             return existing
-        pieces, marks, start = [], [], 0.0
-        for offset, take in parts:
+        pieces, marks, halves, start = [], [], [], 0.0
+        for offset, expected_seconds, take in parts:
             audio = take.audio()
             # Checks ignore silent edges, which must not become dead air in the middle.
             lead, sound = sounding(audio).start / audio.rate, trim(audio)
@@ -109,10 +129,15 @@ class TakeStore:
                 Mark(offset + mark.offset, start + max(0.0, mark.seconds - lead))
                 for mark in take.marks or (Mark(0, 0),)
             ]
+            halves.append(Half(take.key, offset, start, lead, expected_seconds))
             pieces += [sound.samples, pause]
             start += sound.seconds + _JOIN_SECONDS
-        joined = Audio(np.concatenate(pieces), audio.rate)
-        return self.add(content, attempt, joined, all(take.ended for _, take in parts), marks)
+        if existing:
+            query = "UPDATE takes SET halves = ? WHERE key = ?"
+            self._connection.execute(query, [json.dumps(halves), existing.key])
+            return replace(existing, halves=tuple(halves))
+        joined, ended = Audio(np.concatenate(pieces), audio.rate), all(t.ended for *_, t in parts)
+        return self.add(content, attempt, joined, ended, marks, halves=halves)
 
     def mark_split(self, content: str) -> None:
         self._connection.execute("INSERT OR IGNORE INTO splits VALUES (?)", [content])
@@ -121,6 +146,24 @@ class TakeStore:
         """Whether its halves were ever begun."""
         query = "SELECT 1 FROM splits WHERE content = ?"
         return self._connection.execute(query, [content]).fetchone() is not None
+
+    def splits(self) -> set[str]:
+        return {content for (content,) in self._connection.execute("SELECT content FROM splits")}
+
+    def contents(self) -> dict[str, str]:
+        """Return the content of every take, finished or not, by key."""
+        query = "SELECT key, content FROM takes UNION ALL SELECT take, content FROM unfinished"
+        return dict(self._connection.execute(query))
+
+    def forget(self, contents: set[str]) -> None:
+        """Delete all rows of these contents, whose files are gone."""
+        for table in "takes", "splits", "unfinished":
+            query = f"DELETE FROM {table} WHERE content IN (SELECT value FROM json_each(?))"
+            self._connection.execute(query, [json.dumps([*contents])])
+
+    def last_attempt(self, content: str) -> int:
+        query = "SELECT coalesce(max(attempt), 0) FROM takes WHERE content = ?"
+        return max(0, self._connection.execute(query, [content]).fetchone()[0])
 
     def get(self, key: str | None) -> StoredTake | None:
         return next(iter(self._select("key", key)), None) if key else None
@@ -136,9 +179,9 @@ class TakeStore:
     def path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.flac"
 
-    def verdict(self, take: StoredTake, checker: str) -> Verdict | None:
+    def verdict(self, key: str, checker: str) -> Verdict | None:
         query = "SELECT fault, damage, heard, words FROM verdicts WHERE take = ? AND checker = ?"
-        for fault, damage, heard, words in self._connection.execute(query, [take.key, checker]):
+        for fault, damage, heard, words in self._connection.execute(query, [key, checker]):
             return Verdict(fault, damage, heard, _load(words))
         return None
 
@@ -162,12 +205,13 @@ class TakeStore:
         """Takes whose file is gone or damaged are left out, so they are spoken again."""
         query = f"SELECT * FROM takes WHERE {column} = ? ORDER BY rowid"
         rows = self._connection.execute(query, [value]).fetchall()
-        return [self._from_row(row) for row in rows if self._is_whole(row[0], row[-1])]
+        return [self._from_row(row) for row in rows if self._is_whole(row[0], row[6])]
 
     def _from_row(self, row: tuple) -> StoredTake:
-        key, content, attempt, seconds, ended, marks, checksum = row
+        key, content, attempt, seconds, ended, marks, checksum, halves = row
         path = None if checksum is None else self.path(key)
-        return StoredTake(key, content, attempt, seconds, bool(ended), _load(marks), path)
+        own = tuple(Half(*half) for half in json.loads(halves))
+        return StoredTake(key, content, attempt, seconds, bool(ended), _load(marks), path, own)
 
     def _is_whole(self, key: str, checksum: int | None) -> bool:
         if checksum is None:

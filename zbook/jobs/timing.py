@@ -13,11 +13,8 @@ from zbook.jobs.workspace import Workspace
 from zbook.pipeline.alignment import lacks_times, near_sentence_ends
 from zbook.pipeline.listen.listener import whisper_size
 from zbook.pipeline.listen.verdict import UNFOLLOWED, Verdict
-from zbook.pipeline.stitch import Gaps, sounding
 
 log = logging.getLogger(__name__)
-
-_SAME_LENGTH_SECONDS = 0.002
 
 
 def known_marks(
@@ -26,7 +23,7 @@ def known_marks(
     """The best stored times, and whether they are heard. Whisper is not loaded."""
     if _is_timed_by_engine(take):
         return take.marks, False
-    words = _words(store, job, take) or _words_of_halves(store, job, take, spoken)
+    words = _words(store, job, take.key) or _words_of_halves(store, job, take)
     return (near_sentence_ends(words, spoken), True) if words else (take.marks, False)
 
 
@@ -44,11 +41,7 @@ def align_untimed(
     can_listen = whisper_size(language) is not None
     for queued in chunks:
         take = store.get(queued.choice.take) if can_listen else None
-        if (
-            take
-            and take.path
-            and _is_untimed(store, job.by_voice[queued.chunk.voice], take, queued)
-        ):
+        if take and take.path and _is_untimed(store, job, take, queued):
             listener = listener_for(language)
             try:
                 listener.prepare()
@@ -72,46 +65,31 @@ def _is_untimed(store: TakeStore, job: Job, take: StoredTake, queued: QueuedChun
     text, spoken = queued.chunk.text, queued.chunk.spoken
     return not (
         _is_timed_by_engine(take)
-        or _heard(store, job, take)
-        or _words_of_halves(store, job, take, spoken)
+        or heard_verdict(store, job, take.key)
+        or _words_of_halves(store, job, take)
     ) and lacks_times(text, spoken, take.marks, job.metadata.language)
 
 
-def _heard(store: TakeStore, job: Job, take: StoredTake) -> Verdict | None:
+def heard_verdict(store: TakeStore, job: Job, take: str) -> Verdict | None:
+    """Return what Whisper made of the take with this key, if it has listened to it."""
     language = job.metadata.language
     return store.verdict(take, listener_for(language).name) if whisper_size(language) else None
 
 
-def _words(store: TakeStore, job: Job, take: StoredTake) -> tuple[Mark, ...]:
-    verdict = _heard(store, job, take)
+def _words(store: TakeStore, job: Job, take: str) -> tuple[Mark, ...]:
+    verdict = heard_verdict(store, job, take)
     # In speech that Whisper cannot follow, words match only by chance.
     return verdict.words if verdict and verdict.fault != UNFOLLOWED else ()
 
 
-def _words_of_halves(store: TakeStore, job: Job, take: StoredTake, spoken: str) -> tuple[Mark, ...]:
-    """Empty unless the take is joined, and both of its halves were heard."""
-    if take.attempt >= 0 or len(take.marks) != 2:
-        return ()
-    start, cut = take.marks
-    first = _words_of_half(store, job, spoken[: cut.offset].rstrip(), start, cut.seconds)
-    second = first and _words_of_half(store, job, spoken[cut.offset :], cut, take.seconds)
-    return second and first + second
-
-
-def _words_of_half(
-    store: TakeStore, job: Job, spoken: str, start: Mark, end: float
-) -> tuple[Mark, ...]:
-    """Its length tells which of the half's attempts was joined."""
-    length = end - start.seconds - Gaps.chunk_ms / 1000
-    for half in store.attempts(job.content_of(spoken)):
-        if not (words := _words(store, job, half)):
-            continue
-        audio = half.audio()
-        first, last, _ = sounding(audio).indices(len(audio.samples))
-        if abs((last - first) / audio.rate - length) < _SAME_LENGTH_SECONDS:
-            lead = first / audio.rate
-            return tuple(
-                Mark(start.offset + word.offset, start.seconds + max(0, word.seconds - lead))
-                for word in words
-            )
-    return ()
+def _words_of_halves(store: TakeStore, job: Job, take: StoredTake) -> tuple[Mark, ...]:
+    """Return the word times of a joined take, if both of its halves were heard."""
+    marks = []
+    for half in take.halves:
+        if not (words := _words(store, job, half.take)):
+            return ()
+        marks += [
+            Mark(half.offset + word.offset, half.start + max(0, word.seconds - half.lead))
+            for word in words
+        ]
+    return tuple(marks)

@@ -14,9 +14,10 @@ from zbook.jobs.queue import Choice, State
 from zbook.jobs.takes import seed_for
 from zbook.jobs.workspace import Workspace
 from zbook.pipeline.listen.verdict import Verdict
+from zbook.voices.voice import Voice
 
-OnSettled = Callable[[Job, str, Choice], None]
-"""Gets each content of a job, once its choice is recorded."""
+OnSettled = Callable[[Job, int, Choice], None]
+"""Gets the number of each chunk of a job, once its choice is recorded."""
 
 
 class Worker:
@@ -28,12 +29,12 @@ class Worker:
         tasks: list[Task],
         ears: Ears,
         meter: Meter,
-        on_settled: OnSettled | None,
+        on_settled: OnSettled,
     ) -> None:
         self._queue, self._store, self._paces = workspace.queue, workspace.store, workspace.paces
         self._meter, self._on_settled = meter, on_settled
         self._untouched = deque(tasks)
-        self._to_speak: deque[tuple[Job, Speak]] = deque()
+        self._to_speak: deque[tuple[Voice, Speak]] = deque()
         self._speaking: dict[str, Speak] = {}
         self._ears = ears
         self._listening: deque[tuple[Listen, str, Future[Verdict]]] = deque()
@@ -82,11 +83,11 @@ class Worker:
     def _next_request(self) -> Request | None:
         if not self._has_something_to_say():
             return None
-        job, need = self._to_speak.popleft()
+        voice, need = self._to_speak.popleft()
         key, part = need.key, need.part
         self._speaking[key] = need
         saved = self._store.unfinished(key)
-        return Request(key, part.spoken, job.voice, seed_for(key), part.seconds, saved)
+        return Request(key, part.spoken, voice, seed_for(key), part.seconds, saved)
 
     def _receive(self, event: Event) -> None:
         match event:
@@ -156,7 +157,7 @@ class Worker:
         """Unless it is under way already. Gives the name under which tasks wait for it."""
         if isinstance(need, Speak):
             if need.key not in self._waiting:
-                self._to_speak.append((policy.job, need))
+                self._to_speak.append((policy.cast.voice, need))
             return need.key
         listener = policy.checks.listener
         assert listener is not None
@@ -177,13 +178,12 @@ class Worker:
     def _settle(self, task: Task, choice: Choice) -> None:
         job, chunk, is_new = task.job, task.queued.chunk, task not in self._settled
         self._settled[task] = choice
-        self._queue.record(job, [(task.queued.content, choice)])
+        self._queue.record(job, [(queued.number, choice) for queued in task.chunks])
         take = self._store.get(choice.take)
-        if take and job.settings.check and choice.state is State.DONE:
-            pace_key = task.policy.job.settings.pace_key
-            self._paces.learn(pace_key, take.key, len(chunk.spoken), take.seconds)
-        if self._on_settled:
-            self._on_settled(job, task.queued.content, choice)
+        if take and job.check and choice.state is State.DONE:
+            self._paces.learn(task.policy.cast.pace_key, take.key, len(chunk.spoken), take.seconds)
+        for queued in task.chunks:
+            self._on_settled(job, queued.number, choice)
         if is_new:
             self._meter.settle(chunk.seconds)
             self._left[job.id] -= 1

@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from zbook.errors import ZbookError
 from zbook.jobs.database import connect
+from zbook.jobs.exports import Exports
+from zbook.jobs.job import Job
 from zbook.jobs.paces import Paces
 from zbook.jobs.queue import Queue
 from zbook.jobs.takes import TakeStore
@@ -19,11 +22,21 @@ class Workspace:
     queue: Queue
     store: TakeStore
     paces: Paces
+    exports: Exports
+
+    @classmethod
+    def of(cls, connection: sqlite3.Connection, folder: Path | None = None) -> Workspace:
+        store = TakeStore(connection, folder or home())
+        return cls(connection, Queue(connection), store, Paces(connection), Exports(connection))
+
+    def job(self, job_id: str) -> Job:
+        if (job := self.queue.load(job_id)) is None:
+            raise ZbookError(f"Job {job_id} was removed just now.")
+        return job
 
 
 @contextmanager
 def open_workspace(folder: Path | None = None) -> Iterator[Workspace]:
     with connect(folder) as connection:
         remove_abandoned_scratch()
-        store = TakeStore(connection, folder or home())
-        yield Workspace(connection, Queue(connection), store, Paces(connection))
+        yield Workspace.of(connection, folder)

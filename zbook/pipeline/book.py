@@ -82,6 +82,30 @@ class Book:
 
 
 @dataclass(frozen=True)
+class Correction:
+    """A user's change to what is read. Its fields are stored."""
+
+    kind: str
+    """One of text, credits and pronunciation."""
+    written: str
+    replacement: str
+    start: int | None = None
+    """Where it is in the book's own text, not counting white space. None while it is not used."""
+    before: str = ""
+    after: str = ""
+    """With `before`, the text around it, by which it is found again after an edit."""
+    rival: int = -1
+    """How much of that text the likeliest other place with the same words has."""
+    twin: int = 0
+    """Which it is of the places that have all of that text."""
+    number: int = 0
+
+    @property
+    def is_used(self) -> bool:
+        return self.start is not None
+
+
+@dataclass(frozen=True)
 class Chunk:
     """What an engine speaks in one go. Paragraphs inside it are joined by PARAGRAPH_BREAK."""
 

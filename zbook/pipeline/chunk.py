@@ -80,6 +80,8 @@ class Chunker:
     max_seconds: float
     earlier: frozenset[str] = frozenset()
     """The spoken text of chunks that have takes. They are kept wherever the text still has them."""
+    longest_earlier: float = 0
+    """The seconds up to which such a chunk is kept, even if it is over `max_seconds`."""
 
     @cached_property
     def _earlier_lengths(self) -> dict[str, set[int]]:
@@ -195,7 +197,8 @@ class Chunker:
         """The lengths of the earlier chunks that the text has just before `stop`."""
         ending = text[max(0, stop - _ENDING_CHARS) : stop]
         for length in {last_piece, *self._earlier_lengths.get(ending, ())}:
-            if length <= stop and self._fits(length) and text[stop - length : stop] in self.earlier:
+            fits = self._fits(length) or length / self.chars_per_second <= self.longest_earlier
+            if length <= stop and fits and text[stop - length : stop] in self.earlier:
                 yield length
 
     def _join(self, pieces: list[_Piece], voice: str | None) -> Chunk:

@@ -1,137 +1,214 @@
-"""Make a user's corrections again in a plan that cuts or says the same words otherwise."""
+"""A user's corrections of a book's text, each of which belongs to one place in the book.
+
+The text comes in pieces, which are paragraphs before planning and chunks after it. Offsets leave
+white space out, so they are the same for both.
+"""
 
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
-from zbook.pipeline.book import Break, Chunk, PlannedChapter
-from zbook.pipeline.respelling import readings_between
+import regex
+from rapidfuzz.distance import Indel, Postfix, Prefix
+
+from zbook.pipeline.alignment import TOKEN
+from zbook.pipeline.book import PARAGRAPH_BREAK, Book, Correction, Paragraph
 from zbook.pipeline.sentences import has_words
-from zbook.pipeline.spoken.reading import SpokenText
 
-# Fewer characters than these may well be another passage.
-_TELLING_IN_CHAPTER, _TELLING_IN_BOOK = 10, 30
-
-
-class _Line:
-    """A chunk as it is to be stored, and its text with every correction so far."""
-
-    def __init__(self, chapter: int, chunk: Chunk) -> None:
-        self.chapter, self.chunk = chapter, chunk
-        self.read_as(chunk.text)
-
-    def read_as(self, text: str) -> None:
-        self.text, self.squeezed = text, _squeezed(text)
+_CONTEXT_CHARS, _LEAST_CONTEXT_CHARS = 120, 10
+# Changes that lie closer together are one correction, which fits or fails as a whole.
+_TOKENS_BETWEEN = 4
+_TOKEN_AND_SPACE = regex.compile(rf"(?:{TOKEN.pattern})\s*", regex.V1)
 
 
-_Run = list[tuple[_Line, int, int]]
-"""Chunks in a row, each with a span of its squeezed text."""
+@dataclass(frozen=True)
+class Change:
+    start: int
+    old: str
+    new: str
+
+    @property
+    def end(self) -> int:
+        return self.start + len(_squeezed(self.old))
 
 
-class CorrectedPlan:
-    """`note` and `correct` give the chapter that has the words, if any does."""
+class Text:
+    def __init__(self, pieces: Iterable[str]) -> None:
+        self.pieces = list(pieces)
+        squeezed = [_squeezed(piece) for piece in self.pieces]
+        self.letters, self.starts = "".join(squeezed), [0, *accumulate(map(len, squeezed))]
 
-    def __init__(self, chapters: list[PlannedChapter], rewrite: Callable[[Chunk, str], Chunk]):
-        self._chapters, self._rewrite = chapters, rewrite
-        self._lines = [_Line(each.number, chunk) for each in chapters for chunk in each.chunks]
-        self._by_spoken = defaultdict(list)
-        for line in self._lines:
-            self._by_spoken[line.chunk.spoken].append(line)
+    def index_at(self, offset: int) -> int:
+        return bisect_right(self.starts, offset) - 1
 
-    def note(self, planned: str, text: str, chapter: int) -> int | None:
-        """A correction of chunks that the plan still has, and which are stored as planned."""
-        lines = self._saying(planned)
-        for line in lines:
-            line.read_as(text)
-        return min((line.chapter for line in lines), key=lambda n: abs(n - chapter), default=None)
+    def changed(self, changes: Iterable[Change]) -> list[str]:
+        """Return the pieces with these changes. One that spans several goes to the first."""
+        pieces = list(self.pieces)
+        for change in sorted(changes, key=lambda each: -each.start):
+            first, last = self.index_at(change.start), self.index_at(change.end - 1)
+            head = pieces[first][: _offsets(pieces[first])[change.start - self.starts[first]]]
+            tail = pieces[last][_offsets(pieces[last])[change.end - 1 - self.starts[last]] + 1 :]
+            pieces[first : last + 1] = [""] * (last - first) + [tail]
+            pieces[first] = head + change.new + pieces[first]
+        return pieces
 
-    def correct(self, written: str, text: str, chapter: int, *, or_elsewhere: bool) -> int | None:
-        """Put `text` in the place of `written`. Chunks that it leaves unchanged stay as planned."""
-        wanted = _squeezed(written)
-        own = [line for line in self._lines if line.chapter == chapter]
-        places = [(own, _TELLING_IN_CHAPTER)]
-        if or_elsewhere:
-            places.append((self._lines, _TELLING_IN_BOOK))
-        for lines, telling in places:
-            is_telling = len(wanted) >= telling
-            whole = next((line for line in lines if line.squeezed == wanted), None)
-            if whole and (is_telling or lines is own):
-                for twin in self._saying(whole.chunk.spoken):
-                    self._set(twin, text)
-                return whole.chapter
-            if is_telling and (run := _only_run(lines, wanted)):
-                self._spread(written, text, run)
-                return run[0][0].chapter
-        return None
+    def anchored(self, correction: Correction, start: int) -> Correction:
+        """Return the correction at this offset, with what tells the place from all others."""
+        end = start + len(_squeezed(correction.written))
+        before, after = self._around(start, end)
+        own = replace(correction, start=start, before=before, after=after)
+        scores = self._scores(own, own.written)
+        twins = [at for at, score in scores.items() if score == scores[start]]
+        rival = max((score for at, score in scores.items() if at != start), default=-1)
+        return replace(own, rival=rival, twin=twins.index(start))
 
-    def chapters(self) -> list[PlannedChapter]:
-        """A chunk that has lost all its words leaves only its pause."""
-        chunks = defaultdict[int, list[Chunk]](list)
-        for line in self._lines:
-            kept, chunk = chunks[line.chapter], line.chunk
-            if has_words(chunk.spoken):
-                kept.append(chunk)
-            elif kept:
-                longer = max(kept[-1].break_after, chunk.break_after, key=list(Break).index)
-                pause = chunk.pause_ms or kept[-1].pause_ms
-                kept[-1] = replace(kept[-1], break_after=longer, pause_ms=pause)
-        return [replace(chapter, chunks=chunks[chapter.number]) for chapter in self._chapters]
+    def located(self, correction: Correction) -> Correction | None:
+        """Return the correction at its place in this text, or None if the place is gone.
 
-    def _saying(self, spoken: str) -> list[_Line]:
-        """A rewritten chunk is still listed under its earlier words."""
-        return [line for line in self._by_spoken[spoken] if line.chunk.spoken == spoken]
+        One that has been made in the text itself comes back with no `start`.
+        """
+        before, after = correction.before, correction.after
+        full, whole = len(before + after), before + _squeezed(correction.written) + after
+        if correction.rival < full > 0 and (at := self.letters.find(whole)) >= 0:
+            return replace(correction, start=at + len(before))
+        scores = self._scores(correction, correction.written)
+        best = max(scores.values(), default=-1)
+        # Other places with these words must never inherit it, so it has to match better than they.
+        least = min(full, max(correction.rival + 1, _LEAST_CONTEXT_CHARS))
+        made = max(self._scores(correction, correction.replacement).values(), default=-1)
+        if made > best and made >= least:
+            return replace(correction, start=None)
+        twins = [at for at, score in scores.items() if score == best >= least]
+        if correction.rival == full and len(twins) > correction.twin:
+            return self.anchored(correction, twins[correction.twin])
+        is_alone = len(twins) == 1 and correction.rival < full
+        return self.anchored(correction, twins[0]) if is_alone else None
 
-    def _spread(self, written: str, text: str, run: _Run) -> None:
-        shares = _shares(written, text, [end - start for _, start, end in run])
-        for (line, start, end), share in zip(run, shares, strict=True):
-            if start < end:
-                kept = _offsets(line.text)
-                self._set(line, line.text[: kept[start]] + share + line.text[kept[end - 1] + 1 :])
+    def _around(self, start: int, end: int) -> tuple[str, str]:
+        before = self.letters[max(0, start - _CONTEXT_CHARS) : start]
+        return before, self.letters[end : end + _CONTEXT_CHARS]
 
-    def _set(self, line: _Line, text: str) -> None:
-        if (text := text.strip()) != line.text:
-            line.read_as(text)
-            line.chunk = self._rewrite(line.chunk, text)
-            self._by_spoken[line.chunk.spoken].append(line)
+    def _scores(self, correction: Correction, words: str) -> dict[int, int]:
+        """Return how much of the correction's context each place with these words has."""
+        scores = {}
+        for found in regex.finditer(regex.escape(_squeezed(words)), self.letters, overlapped=True):
+            before, after = self._around(*found.span())
+            score = Postfix.similarity(before, correction.before)
+            scores[found.start()] = score + Prefix.similarity(after, correction.after)
+        return scores
 
 
-def _only_run(lines: list[_Line], wanted: str) -> _Run:
-    whole = "".join(line.squeezed for line in lines)
-    first = whole.find(wanted)
-    if first < 0 or whole.find(wanted, first + 1) >= 0:
-        return []
-    starts, end = [0, *accumulate(len(line.squeezed) for line in lines)], first + len(wanted)
-    return [
-        (lines[at], max(first, starts[at]) - starts[at], min(end, starts[at + 1]) - starts[at])
-        for at in range(bisect_right(starts, first) - 1, bisect_right(starts, end - 1))
+def correct_book(
+    book: Book, corrections: list[Correction]
+) -> tuple[Book, list[Correction], list[Correction]]:
+    """Return the corrected book, the corrections at their places, and those that lost theirs."""
+    if not (own := [each for each in corrections if each.kind == "text"]):
+        return book, corrections, []
+    text = Text(each.text for chapter in book.chapters for each in chapter.paragraphs)
+    placed, changes, lost = {}, list[Change](), []
+    for correction in reversed(own):
+        found = text.located(correction)
+        if found and found.start is not None:
+            change = Change(found.start, found.written, found.replacement)
+            if any(change.start < other.end and other.start < change.end for other in changes):
+                found = None
+            else:
+                changes.append(change)
+        if found is None and correction.is_used:
+            lost.append(correction)
+        placed[correction.number] = found or replace(correction, start=None)
+    texts = iter(text.changed(changes))
+    chapters = [
+        replace(chapter, paragraphs=[new for old in chapter.paragraphs for new in _cut(old, texts)])
+        for chapter in book.chapters
     ]
+    corrections = [placed.get(each.number, each) for each in corrections]
+    return replace(book, chapters=chapters), corrections, lost
 
 
-def _shares(written: str, text: str, lengths: list[int]) -> Iterator[str]:
-    """All of `text`, cut where `written` is after so many characters that are not white space."""
-    way, kept = SpokenText(written, readings_between(written, text)), _offsets(written)
-    starts = [kept[count] for count in accumulate(lengths[:-1])]
+def undoing(corrections: Iterable[Correction]) -> dict[int, Change]:
+    """Return the change of the corrected text that takes each used correction back, by number."""
+    changes, growth = {}, 0
+    used = {each.start: each for each in corrections if each.kind == "text"}
+    for start in sorted(at for at in used if at is not None):
+        each = used[start]
+        changes[each.number] = Change(start + growth, each.replacement, each.written)
+        growth += len(_squeezed(each.replacement)) - len(_squeezed(each.written))
+    return changes
 
-    def in_text(start: int) -> int:
-        """A change that lies across a cut goes to the earlier chunk."""
-        offsets = map(way.spoken_offset, range(start, len(written) + 1))
-        return next(offset for offset in offsets if offset is not None)
 
-    cuts = [0, *map(in_text, starts), len(text)]
-    for at, start in reversed(list(enumerate(starts, 1))):
-        # The full stop that is left of a deleted sentence goes to the earlier chunk too.
-        if not has_words(text, cuts[at], cuts[at + 1]) and has_words(written, start):
-            cuts[at] = cuts[at + 1]
-    return (text[start:end].strip() for start, end in pairwise(cuts))
+def with_piece(
+    pieces: list[str], corrections: list[Correction], index: int, new: str
+) -> list[Correction]:
+    """Return the corrections that give this corrected text, but with `new` as one of its pieces."""
+    text, undo = Text(pieces), undoing(corrections)
+    spans = {n: (text.index_at(c.start), text.index_at(c.end - 1)) for n, c in undo.items()}
+    first = last = index
+    while any(a < first <= b for a, b in spans.values()):
+        first -= 1
+    while any(a <= last < b for a, b in spans.values()):
+        last += 1
+    inside = {number for number, (start, _) in spans.items() if first <= start <= last}
+    wanted = [*pieces[first:index], new, *pieces[index + 1 : last + 1]]
+    found = corrections_for(Text(text.changed(undo.values())), first, wanted)
+    return numbered(corrections, found, inside)
+
+
+def corrections_for(text: Text, first: int, wanted: list[str]) -> Iterator[Correction]:
+    """Yield the smallest corrections that make `wanted` of the pieces from `first` on."""
+    old, new = (
+        _TOKEN_AND_SPACE.findall("".join(each).strip())
+        for each in (text.pieces[first : first + len(wanted)], wanted)
+    )
+    spans: list[list[int]] = []
+    for step in Indel.opcodes(old, new):
+        if step.tag != "equal":
+            if not spans or step.src_start - spans[-1][1] >= _TOKENS_BETWEEN:
+                spans.append([step.src_start, 0, step.dest_start, 0])
+            spans[-1][1::2] = step.src_end, step.dest_end
+    for a, b, c, d in spans:
+        # A correction begins and ends in a word or mark on both sides, so it can be found again.
+        if a == b or c == d or _trailing_space(old[b - 1]) != _trailing_space(new[d - 1]):
+            a, b, c, d = (
+                (a, b + 1, c, d + 1) if b < len(old) else (max(a - 1, 0), b, max(c - 1, 0), d)
+            )
+        written, replacement = "".join(old[a:b]).rstrip(), "".join(new[c:d]).rstrip()
+        start = text.starts[first] + len(_squeezed("".join(old[:a])))
+        yield text.anchored(Correction("text", written, replacement), start)
+
+
+def numbered(
+    corrections: list[Correction], new: Iterable[Correction], replaced: set[int]
+) -> list[Correction]:
+    """Return the corrections with `new` in place of some. One that is the same keeps its number."""
+    known = {
+        (c.start, c.written, c.replacement): c.number for c in corrections if c.number in replaced
+    }
+    last = max((each.number for each in corrections), default=0)
+    kept = [each for each in corrections if each.number not in replaced]
+    for each in new:
+        number = known.get((each.start, each.written, each.replacement)) or (last := last + 1)
+        kept.append(replace(each, number=number))
+    return sorted(kept, key=lambda each: each.number)
+
+
+def _cut(paragraph: Paragraph, texts: Iterator[str]) -> list[Paragraph]:
+    """Return the paragraph with the next text, which may now be several paragraphs or none."""
+    if (text := next(texts)) == paragraph.text:
+        return [paragraph]
+    parts = [part.strip() for part in text.split(PARAGRAPH_BREAK) if has_words(part)]
+    inner = [replace(paragraph, text=part, ends_scene=False, pause_ms=None) for part in parts[:-1]]
+    return inner + [replace(paragraph, text=part) for part in parts[-1:]]
 
 
 def _squeezed(text: str) -> str:
-    """A cut takes the white space with it."""
     return "".join(text.split())
 
 
+def _trailing_space(token: str) -> str:
+    return token[len(token.rstrip()) :]
+
+
 def _offsets(text: str) -> list[int]:
-    """Of each character of the squeezed text."""
     return [at for at, char in enumerate(text) if not char.isspace()]

@@ -37,9 +37,9 @@ class _Node:
 class Lexicon:
     def __init__(self, entries: Iterable[tuple[str, str]] = ()) -> None:
         """`entries` are pairs of the written and the spoken form."""
-        self._root, self._entries = _Node(), list(entries)
+        self._root, self.entries = _Node(), list(entries)
         # Of two entries that differ only in case, the one with more capitals is tried first.
-        for written, spoken in sorted(self._entries, key=lambda e: -sum(map(str.isupper, e[0]))):
+        for written, spoken in sorted(self.entries, key=lambda e: -sum(map(str.isupper, e[0]))):
             node, tokens = self._root, _tokens(written)
             for token in tokens:
                 node = node.following.setdefault(token.casefold(), _Node())
@@ -52,7 +52,7 @@ class Lexicon:
         def is_matched(written: str) -> bool:
             return any(at.end - at.start == len(written) for at in new.readings(written))
 
-        return Lexicon([*entries.items(), *(e for e in self._entries if not is_matched(e[0]))])
+        return Lexicon([*entries.items(), *(e for e in self.entries if not is_matched(e[0]))])
 
     def readings(self, text: str, *, any_case: bool = False) -> Iterator[Reading]:
         """The longest entry at each place, from the left."""

@@ -14,6 +14,8 @@ from zbook.pipeline.passages import passages
 from zbook.pipeline.spoken.speller import spoken_form
 
 _SHORTEST_LIMIT_CHARS = 10
+# A correction may have lengthened a chunk, and cutting it anew would waste its take.
+_EARLIER_MAY_EXCEED = 1.25
 _CHAPTER_RANGE = re.compile(r"\s*(\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?")
 
 
@@ -28,21 +30,22 @@ def plan_book(
     dialogue_voice: str | None = None,
     longest: Callable[[str | None], float] = lambda voice: math.inf,
 ) -> Plan:
-    """`chapters` selects by number, as in "1-3,7". They keep the book's order.
+    """Cut the book into chunks. `chapters` selects by number, as in "1-3,7".
 
     `earlier` holds the spoken text of an earlier plan's chunks, whose boundaries stay.
     `longest` gives the most seconds that a voice's engine takes at once. None is the narrator.
     """
-    _check_limit(chars_per_second, max_seconds)
-    selected = _selected(chapters, len(book.chapters))
+    check_limit(chars_per_second, max_seconds)
+    selected = selected_chapters(chapters, len(book.chapters))
     language = book.metadata.language
     say = partial(spoken_form, language=language, lexicon=lexicon)
 
     @cache
     def chunker(voice: str | None) -> Chunker:
         seconds = min(max_seconds, longest(voice))
-        _check_limit(chars_per_second, seconds)
-        return Chunker(language, chars_per_second, seconds, earlier)
+        check_limit(chars_per_second, seconds)
+        most = min(seconds * _EARLIER_MAY_EXCEED, longest(voice))
+        return Chunker(language, chars_per_second, seconds, earlier, most)
 
     def chunks(paragraphs: list[Paragraph]) -> list[Chunk]:
         speech = speech_spans(paragraphs, language) if dialogue_voice else ([] for _ in paragraphs)
@@ -55,12 +58,12 @@ def plan_book(
     planned = [
         PlannedChapter(number, chapter.title, chunks(chapter.paragraphs))
         for number, chapter in enumerate(book.chapters, 1)
-        if number in selected
+        if selected is None or number in selected
     ]
     return Plan(book.metadata, planned, book.skipped)
 
 
-def _check_limit(chars_per_second: float, max_seconds: float) -> None:
+def check_limit(chars_per_second: float, max_seconds: float) -> None:
     for option, value in ("--chars-per-sec", chars_per_second), ("--max-seconds", max_seconds):
         if not 0 < value < math.inf:
             raise UsageError(f"{option} must be a number above 0, not {value:g}.")
@@ -71,10 +74,9 @@ def _check_limit(chars_per_second: float, max_seconds: float) -> None:
         )
 
 
-def _selected(chapters: str | None, count: int) -> set[int]:
-    if chapters is None:
-        return set(range(1, count + 1))
-    selected: set[int] = set()
+def chapter_ranges(chapters: str) -> list[range]:
+    """Parse a selection such as "1-3,7"."""
+    ranges = []
     for part in chapters.split(","):
         match = _CHAPTER_RANGE.fullmatch(part)
         if not match:
@@ -82,10 +84,18 @@ def _selected(chapters: str | None, count: int) -> set[int]:
         first, last = int(match[1]), int(match[2] or match[1])
         if first > last:
             raise UsageError(f"--chapters {first}-{last} runs backwards. Use {last}-{first}.")
-        if first < 1 or last > count:
-            raise UsageError(
-                f"--chapters {part.strip()} is outside this book's chapters, 1 to {count}. "
-                "`zbook plan` lists them."
-            )
-        selected.update(range(first, last + 1))
-    return selected
+        ranges.append(range(first, last + 1))
+    return ranges
+
+
+def selected_chapters(chapters: str | None, count: int) -> list[int] | None:
+    """Return the selected numbers in the book's order, or None if nothing is selected."""
+    if chapters is None:
+        return None
+    ranges = chapter_ranges(chapters)
+    if any(each.start < 1 or each.stop > count + 1 for each in ranges):
+        raise UsageError(
+            f"--chapters {chapters.strip()} is outside this book's chapters, 1 to {count}. "
+            "`zbook plan` lists them."
+        )
+    return sorted({number for each in ranges for number in each})

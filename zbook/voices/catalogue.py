@@ -19,7 +19,7 @@ def enrolled_path(name: str) -> Path:
 
 
 def enrolled_paths() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((home() / "voices").glob(f"*{SUFFIX}"))}
+    return {path.stem: path for path in sorted((home() / "voices").glob(f"[!.]*{SUFFIX}"))}
 
 
 def find_enrolled(name: str) -> Path:

@@ -50,8 +50,9 @@ def stop(request: Request, job: str) -> None:
 
 @router.post("/chunks/{chunk}/retake", status_code=202)
 def retake(request: Request, known: KnownJob, chunk: int, wish: Retake | None = None) -> None:
-    text = wish and wish.text
-    request.app.state.runner.start(known, "retake", job=known, chunks=[chunk], text=text)
+    # The page shows the whole text, so whoever shortens it there means to.
+    change = {"chunks": [chunk], "text": wish and wish.text, "may_shorten": True}
+    request.app.state.runner.start(known, "retake", job=known, **change)
 
 
 @router.post("/chunks/{chunk}/accept", status_code=202)

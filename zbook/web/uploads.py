@@ -26,6 +26,8 @@ class Choices(BaseModel):
             "dialogue_voice": listed_voice(self.dialogue_voice or "default"),
             "language": self.language or None,
             "keep": self.keep,
+            # The page shows each of these, so one that it leaves open is not to be kept.
+            "forget": ["voice", "dialogue_voice", "language"],
         }
 
 
@@ -69,6 +71,6 @@ def render(request: Request, upload: str, choices: Choices) -> dict[str, str]:
     arguments = {"output": str(found.folder), "format": choices.format, **choices.for_planning()}
     if arguments["voice"] is None:
         found.require_default_voice(choices.language or None, request.app.state.options)
-    runner = request.app.state.runner
-    runner.start(found.job, "render", title=found.book.stem, books=str(found.book), **arguments)
-    return {"job": found.job}
+    runner, job = request.app.state.runner, found.job
+    runner.start(job, "render", title=found.book.stem, books=str(found.book), **arguments)
+    return {"job": job}

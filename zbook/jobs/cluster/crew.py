@@ -27,13 +27,13 @@ _USUAL_RATE = 22050
 class ClusterCrew:
     def __init__(self, address: str, jobs: list[Job], local: Crew) -> None:
         self._address, self._local = address, local
-        self._voiced = [voiced for job in jobs for voiced in job.by_voice.values()]
+        self._cast = [each for job in jobs for each in job.cast.values()]
 
     def open_engine(self, name: str, options: EngineOptions) -> Engine:
         if options.server:
             return self._local.open_engine(name, options)  # Its key stays on this machine.
-        own = (v for v in self._voiced if (v.voice.engine, v.settings.options) == (name, options))
-        identities = {voiced.voice: voiced.settings.identity for voiced in own}
+        own = (each for each in self._cast if (each.voice.engine, each.options) == (name, options))
+        identities = {each.voice: each.identity for each in own}
         return _ClusterEngine(self._connection, name, options, identities)
 
     def open_ears(self, engine: Engine) -> Ears:

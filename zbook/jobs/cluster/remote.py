@@ -1,13 +1,10 @@
 """The tasks that run on Dask workers."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 from distributed import get_worker, secede
@@ -19,7 +16,7 @@ from zbook.engines.zonos2.identity import is_same_identity
 from zbook.errors import ZbookError
 from zbook.jobs.checks import listener_for
 from zbook.jobs.cluster.resident import preparing, resident
-from zbook.machine import limit_cores
+from zbook.machine import code_version, limit_cores
 from zbook.pipeline.listen.verdict import Verdict
 from zbook.voices.voice import Voice
 
@@ -75,16 +72,12 @@ def _owning_up() -> Iterator[None]:
         raise WorkerFailed(get_worker().address, reason) from error
 
 
-@cache
 def version() -> str:
-    """With a digest of the code, since installs from different commits share a number.
+    """Return the version of this worker's code.
 
     Every zbook must keep this name, or an unequal worker could not say what it is.
     """
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[2].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return f"{metadata.version('zbook')}+{digest.hexdigest()[:8]}"
+    return code_version()
 
 
 def prepare(order: Order) -> Ready:

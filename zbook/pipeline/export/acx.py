@@ -46,10 +46,10 @@ class AcxReport:
         return f"{'FAIL' if self.faults else 'pass'}  {self.file.name}: {figures}"
 
 
-def credits(metadata: Metadata) -> tuple[str, str]:
+def credits(metadata: Metadata, language: str) -> tuple[str, str]:
     """The opening and the closing words. Other languages than English get the names alone."""
     title, author, narrator = metadata.title.rstrip(". "), metadata.author, metadata.narrator
-    if primary_language(metadata.language) != "en":
+    if primary_language(language) != "en":
         names = " ".join(f"{name}." for name in (title, author, narrator) if name)
         return names, names
     written = f" Written by {author.rstrip('. ')}." if author else ""

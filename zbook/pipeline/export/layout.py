@@ -93,7 +93,7 @@ def lay_out(
         )
     without_credits = chapters[1:-1] if target.preset else chapters
     selection = [] if whole_book else [chapter.number for chapter in without_credits]
-    playlist = playlist_path(files[0].path.parent, metadata.title, selection)
+    playlist = playlist_path(target, files[0].path.parent, metadata.title, selection)
     return Layout(edition, encoding, metadata.language, files, playlist, notes)
 
 

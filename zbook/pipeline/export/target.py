@@ -30,6 +30,8 @@ class Target:
     """In kbit/s. None is the format's default."""
     preset: str | None = None
     subtitles: str | None = None
+    names_playlist: bool = False
+    """Whether the playlist's name has the format, as the folder holds another format too."""
 
 
 def choose_target(out: Path | None, format: str | None, split: bool, metadata: Metadata) -> Target:
@@ -68,7 +70,7 @@ def output_paths(
         names = [(number, 0, name) for number, name in with_credits(target, chapters, whole_book)]
         audio = numbered_paths(target.path, target.format, names)
         selection = [] if whole_book else [number for number, _ in chapters]
-        playlists = [playlist_path(target.path, title, selection)]
+        playlists = [playlist_path(target, target.path, title, selection)]
     subtitles = [subtitle_path(path, kind) for path in audio if (kind := target.subtitles)]
     return [*audio, *subtitles, *playlists]
 
@@ -100,9 +102,10 @@ def volume_folder(target: Target) -> Path:
     return folder if folder.name == target.path.stem else target.path.with_suffix("")
 
 
-def playlist_path(folder: Path, title: str, selection: list[int]) -> Path:
+def playlist_path(target: Target, folder: Path, title: str, selection: list[int]) -> Path:
     """A selection of chapters has its own, or it would replace that of the whole book."""
     which = f" (chapters {selection[0]}-{selection[-1]})" if selection else ""
+    which += f" ({target.format})" if target.names_playlist else ""
     return folder / f"{safe_name(title) or 'audiobook'}{which}.m3u8"
 
 

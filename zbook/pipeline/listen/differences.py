@@ -8,7 +8,7 @@ from rapidfuzz.distance import Indel
 
 from zbook.pipeline.alignment import TOKEN
 from zbook.pipeline.listen.words import Word, words_of
-from zbook.pipeline.respelling import readings_between
+from zbook.pipeline.spoken.differences import readings_between
 from zbook.pipeline.spoken.reading import SpokenText
 
 

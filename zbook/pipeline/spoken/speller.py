@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import regex
 
-from zbook.pipeline.book import Paragraph
+from zbook.pipeline.book import PARAGRAPH_BREAK, Paragraph
 from zbook.pipeline.lexicon import Lexicon
 from zbook.pipeline.spoken.language import load_language
 from zbook.pipeline.spoken.reading import Reading, SpokenText
@@ -25,6 +25,14 @@ def spoken_form(paragraph: Paragraph, language: str, lexicon: Lexicon | None = N
     readings = sorted([*own, *speller.readings(text, own)]) if speller else own
     is_spaced = speller is None or speller.is_spaced
     return SpokenText(text, set_apart(text, readings) if is_spaced else readings)
+
+
+def spelled_out(
+    text: str, language: str, lexicon: Lexicon | None = None, is_heading: bool = False
+) -> str:
+    """Return what is said for a chunk's text."""
+    paragraphs = (Paragraph(each, is_heading) for each in text.split(PARAGRAPH_BREAK))
+    return PARAGRAPH_BREAK.join(spoken_form(each, language, lexicon).spoken for each in paragraphs)
 
 
 class _Speller:

@@ -1,0 +1,53 @@
+"""Whether the files that a job wrote are still as it wrote them. `status` needs only this much."""
+
+import os
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+
+Stamp = tuple[int, int]
+"""A file's size, and when it was last changed."""
+
+
+class Upkeep(StrEnum):
+    """What a job does for one of its exports."""
+
+    REQUIRED = "required"
+    """It is written whenever it is missing or stale."""
+    RENEWED = "renewed"
+    """It is written again when it is stale, but not after the user has removed it."""
+    NONE = "none"
+    """It stays as it is, since the job has moved on to other voices or another output."""
+
+
+class FileState(StrEnum):
+    CURRENT = "current"
+    STALE = "stale"
+    MISSING = "missing"
+    EDITED = "edited"
+    """Another program has changed it, and the job has nothing newer."""
+
+
+def stamp_of(path: str | Path) -> Stamp | None:
+    with suppress(OSError):
+        status = os.stat(path)  # noqa: PTH116 (status looks at thousands of files)
+        return status.st_size, status.st_mtime_ns
+    return None
+
+
+def file_state(stamps: dict[str, list[int]], is_stale: bool) -> FileState:
+    """Return the state of an export, from the stamps that its audio files were written with."""
+    now = {path: stamp_of(path) for path in stamps}
+    if not now or None in now.values():
+        return FileState.MISSING
+    if is_stale:
+        return FileState.STALE
+    is_same = all(now[path] == tuple(stamp) for path, stamp in stamps.items())
+    return FileState.CURRENT if is_same else FileState.EDITED
+
+
+def is_due(upkeep: str, state: FileState) -> bool:
+    """Return whether the job is unfinished until this export is written."""
+    if state is FileState.MISSING:
+        return upkeep == Upkeep.REQUIRED
+    return state is FileState.STALE and upkeep != Upkeep.NONE

@@ -1,0 +1,98 @@
+"""What one run is to do for a job: which exports it writes, and so which chunks it needs."""
+
+import logging
+from dataclasses import dataclass, replace
+
+from zbook.errors import ZbookError
+from zbook.jobs.exports import Export
+from zbook.jobs.files import FileState, Upkeep
+from zbook.jobs.job import Job
+from zbook.jobs.outputs import Outputs, place_of
+from zbook.jobs.publish import check_exports, exported_chunks, needs_writing, reserve
+from zbook.jobs.queue import QueuedChunk
+from zbook.jobs.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Work:
+    job: Job
+    exports: list[Export]
+    """The first gives the run's result. With none, all chunks are spoken and nothing is written."""
+    is_done: bool = False
+    """Whether the files are known to be current, so that not even the takes are looked at."""
+
+    def chunks(self, workspace: Workspace) -> list[QueuedChunk]:
+        titles, chunks = workspace.queue.chapters(self.job), workspace.queue.chunks(self.job)
+        own = (exported_chunks(self.job, each, titles, chunks)[1] for each in self.exports)
+        numbers = {queued.number for each in own for queued in each}
+        return [queued for queued in chunks if queued.number in numbers or not self.exports]
+
+
+def work_for(
+    workspace: Workspace,
+    job: Job,
+    first: Export | None = None,
+    *,
+    force: bool,
+    is_quick: bool = False,
+) -> Work:
+    """Return the work that writes `first`, by default the job's own output, and all that is due.
+
+    A selection of chapters is written alone. It fails now if `first` could not be written later.
+    With `is_quick`, a job whose files are current is done, even if it has lost takes.
+    """
+    exports, titles = check_exports(workspace, job), workspace.queue.chapters(job)
+    own = next((each for each in exports if first and each.key == first.key), None)
+    own = own or own_export(workspace, job)
+    is_alone = first is not None and first.chapters is not None
+    others = [each for each in exports if each.key != own.key and each.is_due and not is_alone]
+    is_current = not others and not force and not own.is_stale
+    is_quick = is_quick and (job.is_freed or not needs_writing(own))
+    if is_current and (is_quick or (job.is_freed and own.state is not FileState.MISSING)):
+        return Work(job, [own], is_done=True)
+    if force or needs_writing(own):
+        reserve(workspace, job.id, own, titles, force=force)
+    return Work(job, [own, *(each for each in others if _can_renew(workspace, job, each, titles))])
+
+
+def own_export(workspace: Workspace, job: Job) -> Export:
+    """Return the job's own output, or else the export that was last asked for."""
+    return workspace.exports.of(job)[0]
+
+
+def placed(workspace: Workspace, job: Job, export: Export, *, force: bool) -> Export:
+    """Return the export with what the job knows of its place. It refuses to shrink a book."""
+    earlier, others = workspace.exports.at(job, export), workspace.exports.of(job)
+    if earlier is None:
+        target = export.target
+        folders = {(each.target.path, each.target.format) for each in others if each.target.split}
+        shares = any(path == target.path and kind != target.format for path, kind in folders)
+        alike = [each.target for each in others if place_of(each.target) == place_of(target)]
+        is_named = alike[0].names_playlist if alike else shares and target.split
+        export = replace(export, target=replace(target, names_playlist=is_named))
+        has_file = Outputs(workspace.connection, job.id, target, force=False).has_files()
+        shrinks = has_file and export.chapters is not None
+    else:
+        target = replace(export.target, names_playlist=earlier.target.names_playlist)
+        export = replace(export, target=target, written=earlier.written)
+        shrinks = earlier.state is not FileState.MISSING and not export.covers(earlier)
+    if shrinks and not force and not export.target.split:
+        raise ZbookError(
+            f"{export.target.path} has chapters that this would leave out. "
+            "Choose another output, or replace it with --force."
+        )
+    return export
+
+
+def _can_renew(workspace: Workspace, job: Job, export: Export, titles: dict[int, str]) -> bool:
+    """Return whether a further export can be written. One that cannot is left alone for good."""
+    try:
+        if any(map(export.has, titles)):
+            reserve(workspace, job.id, export, titles, force=False)
+            return True
+    except ZbookError as error:
+        log.warning("An earlier export is stale, and is no longer renewed. %s", error)
+    workspace.exports.save(job, replace(export, upkeep=Upkeep.NONE))
+    return False
