@@ -1,5 +1,6 @@
 """A home in each released version of the schema, with its real takes."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -9,6 +10,7 @@ import mutagen
 import pytest
 
 import zbook
+from zbook.jobs.workspace import open_workspace
 
 DATA = Path(__file__).parent.parent / "data"
 
@@ -16,6 +18,8 @@ DATA = Path(__file__).parent.parent / "data"
 @pytest.fixture(params=sorted(home.name for home in DATA.glob("home-v?")))
 def earlier_home(request, zbook_home, tmp_path, tiny_model):
     shutil.copytree(DATA / request.param, zbook_home)
+    if (work := zbook_home / "work").exists():
+        shutil.copytree(work, tmp_path, dirs_exist_ok=True)
     script = (zbook_home / "zbook.sql").read_text()
     with closing(sqlite3.connect(zbook_home / "zbook.db")) as database:
         database.executescript(
@@ -48,10 +52,83 @@ def test_voices_pauses_tags_and_credits_of_a_job_open_whole(earlier_home):
     assert "Tales" in tags.pprint() and tags.getall("APIC")
 
 
-def test_their_corrections_know_their_words(earlier_home, zbook_home):
-    zbook.status()
-    with closing(sqlite3.connect(zbook_home / "zbook.db")) as database:
-        assert ("Bob came.", "Cy came.") in database.execute("SELECT written, text FROM edits")
+def test_their_corrections_know_their_words(earlier_home):
+    (correction,) = zbook.corrections("tale")
+    assert (correction.written, correction.replacement, correction.chunk) == ("Bob", "Cy", 4)
+
+
+CORRECTED = pytest.mark.parametrize(
+    "earlier_home", ["home-v1-corrected", "home-v5-corrected"], indirect=True
+)
+
+
+def chunks_of(job):
+    return [
+        (c.text, c.take and c.takes[c.take - 1].name) for c in zbook.review(job, everything=True)
+    ]
+
+
+@pytest.fixture
+def jobs(earlier_home, zbook_home):
+    """What the release itself said of each job, by the name of its book."""
+    expected = json.loads((zbook_home / "expected.json").read_text())["jobs"]
+    return {job["id"].partition("-")[0]: job for job in expected}
+
+
+@CORRECTED
+def test_corrected_jobs_resume_with_the_takes_that_they_had(jobs, engine):
+    stopped = jobs.pop("stopped", None)
+    for job in jobs.values():
+        had = [(chunk["text"], chunk["take"]) for chunk in job["chunks"]]
+        assert chunks_of(job["id"]) == had
+        zbook.clean(old_takes=True)
+        assert zbook.resume(job["id"])[0].written
+        assert chunks_of(job["id"]) == had
+    assert engine.requests == []
+    if stopped:
+        assert zbook.status(stopped["id"])[0].done == len(stopped["chunks"]) - 1
+        assert zbook.resume()[0].rendered == 1 and "once" in engine.requests[0].text
+
+
+@CORRECTED
+@pytest.mark.parametrize("has_moved", [False, True])
+def test_a_bare_render_keeps_all_that_such_a_job_had(
+    jobs, earlier_home, engine, tmp_path, has_moved
+):
+    jobs.pop("stopped", None)
+    (tmp_path / "names.txt").unlink()
+    for name, job in jobs.items():
+        book = tmp_path / Path(job["book"]).name
+        if has_moved and name != "parts":
+            book = book.rename(book.with_stem(f"moved-{name}"))
+        (result,) = zbook.render(book)
+        assert result.job == job["id"]
+        now, had = chunks_of(result.job), [(c["text"], c["take"]) for c in job["chunks"]]
+        # 0.1.0 spoke this chunk's correction without the lexicon, which it now gets.
+        is_mended = name == "mill" and earlier_home == "home-v1-corrected"
+        assert [text for text, take in set(had) - set(now)] == [had[1][0]] * is_mended
+    assert engine.requests == engine.attempts("Shivawn found")
+    assert all(each.used for each in zbook.corrections(jobs["parts"]["id"]))
+    assert len(zbook.corrections(jobs["parts"]["id"])) == 2
+
+
+@pytest.mark.parametrize("earlier_home", ["home-v5-corrected"], indirect=True)
+def test_tags_gaps_and_corrections_of_such_a_job_are_its_own(jobs, engine, tmp_path):
+    (result,) = zbook.render(tmp_path / Path(jobs["mill"]["book"]).name, seed=1)
+    assert mutagen.File(result.output).tags["©ART"] == ["Ann Reed"]
+    assert engine.attempts("Neev")
+    assert [c.replacement for c in zbook.corrections("alice")] == ["Alice crossly"] * 3
+    zbook.undo([1, 3], "alice")
+    assert sum("crossly" in text for text, _ in chunks_of("alice")) == 1
+    assert [c.replacement for c in zbook.corrections("recut")] == ["the new"]
+
+
+@CORRECTED
+def test_a_joined_take_learns_its_halves(jobs, engine):
+    zbook.resume(job := jobs["mill"]["id"])
+    with open_workspace() as workspace:
+        take = workspace.store.get(workspace.queue.chunk(workspace.job(job), 10).choice.take)
+        assert [workspace.store.get(half.take).attempt for half in take.halves] == [0, 0]
 
 
 def test_a_new_job_reuses_their_takes(earlier_home, tmp_path, tiny_model):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 from rapidfuzz.distance import Indel
@@ -13,10 +14,12 @@ from rapidfuzz.distance import Indel
 from zbook.errors import ZbookError
 from zbook.jobs.database import path_text
 from zbook.jobs.job import Job
+from zbook.jobs.revising import as_pieces, body_of
 from zbook.jobs.status import book_digest, job_at, job_id_for, job_sources, job_with
 from zbook.jobs.workspace import Workspace
 from zbook.pipeline.alignment import TOKEN
 from zbook.pipeline.book import PARAGRAPH_BREAK, Book, Break
+from zbook.pipeline.corrections import Text, undoing
 
 ReadFor = Callable[[Path, Job | None], Book]
 """Reads a file with the options that this job would have."""
@@ -24,7 +27,7 @@ ReadFor = Callable[[Path, Job | None], Book]
 # Under the old name, a heavy revision is still the same book. Under a new one, little may differ.
 _ALIKE_IN_PLACE, _CONTAINED_IN_PLACE, _ALIKE_ELSEWHERE = 0.4, 0.25, 0.9
 _RUN_WORDS, _MOST_WORDS_COMPARED = 5, 3000
-_OPENING_CHARS, _CHUNKS_INDEXED = 40, 100
+_OPENING_CHARS, _PARAGRAPHS_INDEXED = 40, 200
 
 
 @dataclass(frozen=True)
@@ -93,21 +96,22 @@ class Recogniser:
         openings: dict[str, set[str]] = {}
         for job_id, source in job_sources(self._connection).items():
             if not os.path.isfile(source):  # noqa: PTH113 (an empty path is no file)
-                for text in self._workspace.queue.first_texts(job_id, _CHUNKS_INDEXED):
-                    for paragraph in text.split(PARAGRAPH_BREAK):
-                        openings.setdefault(paragraph[:_OPENING_CHARS], set()).add(job_id)
+                for text in self._paragraphs(self._workspace.job(job_id))[:_PARAGRAPHS_INDEXED]:
+                    openings.setdefault(text[:_OPENING_CHARS], set()).add(job_id)
         return openings
+
+    def _paragraphs(self, job: Job) -> list[str]:
+        """Return a job's uncorrected text, without the headings that unrelated books share."""
+        body = body_of(self._workspace, job)
+        pieces = Text(as_pieces(body)).changed(undoing(job.corrections).values())
+        is_prose = (chunk.break_after is not Break.HEADING for _, chunk in body)
+        return "".join(compress(pieces, is_prose)).split(PARAGRAPH_BREAK)
 
     def _likeness(self, job: Job, book: Book) -> tuple[float, float]:
         """Return how alike two texts are, and how much of the shorter one is in the longer."""
-        titles = self._workspace.queue.chapters(job)
-        chunks = (q.chunk for q in self._workspace.queue.chunks(job) if q.chapter in titles)
         paragraphs = [each for chapter in book.chapters for each in chapter.paragraphs]
-        # Unrelated books share headings such as "Chapter 1".
         headings = {each.text for each in paragraphs if each.is_heading}
-        old = _words(
-            c.text for c in chunks if c.break_after is not Break.HEADING and c.text not in headings
-        )
+        old = _words(text for text in self._paragraphs(job) if text not in headings)
         new = _words(each.text for each in paragraphs if not each.is_heading)
         before, after = (
             set(map(hash, zip(*(words[n:] for n in range(_RUN_WORDS)), strict=False)))

@@ -182,10 +182,6 @@ class Queue:
     def chunk(self, job: Job, number: int) -> QueuedChunk | None:
         return next(iter(self._select(job, "position = ?", number - 1)), None)
 
-    def first_texts(self, job_id: str, count: int) -> list[str]:
-        query = "SELECT text FROM chunks WHERE job = ? AND position < ?"
-        return [text for (text,) in self._execute(query, [job_id, count])]
-
     def save_chunks(self, job: Job, chunks: list[tuple[int, Chunk]], before: Job | None) -> None:
         """Replace a job's chunks, each given with its chapter. `before` is the job as it was.
 

@@ -94,8 +94,12 @@ class Correction:
     before: str = ""
     after: str = ""
     """With `before`, the text around it, by which it is found again after an edit."""
+    places: int = 0
+    """How many places have the same words."""
     rival: int = -1
-    """How much of that text the likeliest other place with the same words has."""
+    """How much of the text around it the likeliest other place has."""
+    rival_sides: list[int] = field(default_factory=list)
+    """The most that any other place has of `before`, and of `after`."""
     twin: int = 0
     """Which it is of the places that have all of that text."""
     number: int = 0

@@ -58,10 +58,16 @@ class Text:
         end = start + len(_squeezed(correction.written))
         before, after = self._around(start, end)
         own = replace(correction, start=start, before=before, after=after)
-        scores = self._scores(own, own.written)
-        twins = [at for at, score in scores.items() if score == scores[start]]
-        rival = max((score for at, score in scores.items() if at != start), default=-1)
-        return replace(own, rival=rival, twin=twins.index(start))
+        sides = self._matches(own, own.written)
+        twins = [at for at, match in sides.items() if match == sides[start]]
+        rivals = [match for at, match in sides.items() if at != start]
+        return replace(
+            own,
+            places=len(sides),
+            rival=max(map(sum, rivals), default=-1),
+            rival_sides=[max(side) for side in zip(*rivals, strict=True)],
+            twin=twins.index(start),
+        )
 
     def located(self, correction: Correction) -> Correction | None:
         """Return the correction at its place in this text, or None if the place is gone.
@@ -70,33 +76,41 @@ class Text:
         """
         before, after = correction.before, correction.after
         full, whole = len(before + after), before + _squeezed(correction.written) + after
-        if correction.rival < full > 0 and (at := self.letters.find(whole)) >= 0:
+        is_distinct = correction.rival < full
+        if is_distinct and full and (at := self.letters.find(whole)) >= 0:
             return replace(correction, start=at + len(before))
-        scores = self._scores(correction, correction.written)
-        best = max(scores.values(), default=-1)
+        sides = self._matches(correction, correction.written)
+        best = max(map(sum, sides.values()), default=-1)
         # Other places with these words must never inherit it, so it has to match better than they.
         least = min(full, max(correction.rival + 1, _LEAST_CONTEXT_CHARS))
-        made = max(self._scores(correction, correction.replacement).values(), default=-1)
+        made = max(map(sum, self._matches(correction, correction.replacement).values()), default=-1)
         if made > best and made >= least:
             return replace(correction, start=None)
-        twins = [at for at, score in scores.items() if score == best >= least]
-        if correction.rival == full and len(twins) > correction.twin:
+        twins = [at for at, match in sides.items() if sum(match) == best >= least]
+        if not is_distinct and len(twins) > correction.twin:
             return self.anchored(correction, twins[correction.twin])
-        is_alone = len(twins) == 1 and correction.rival < full
-        return self.anchored(correction, twins[0]) if is_alone else None
+        if not is_distinct or len(twins) != 1:
+            return None
+        # If its place was deleted, the twin beside it has gained one side of the context.
+        pairs = zip(sides[twins[0]], correction.rival_sides, (before, after), strict=False)
+        has_both = all(match > rival or match == len(side) for match, rival, side in pairs)
+        is_safe = has_both or len(sides) >= correction.places
+        return self.anchored(correction, twins[0]) if is_safe else None
 
     def _around(self, start: int, end: int) -> tuple[str, str]:
         before = self.letters[max(0, start - _CONTEXT_CHARS) : start]
         return before, self.letters[end : end + _CONTEXT_CHARS]
 
-    def _scores(self, correction: Correction, words: str) -> dict[int, int]:
-        """Return how much of the correction's context each place with these words has."""
-        scores = {}
+    def _matches(self, correction: Correction, words: str) -> dict[int, tuple[int, int]]:
+        """Return how much of the correction's context each place has before and after it."""
+        matches = {}
         for found in regex.finditer(regex.escape(_squeezed(words)), self.letters, overlapped=True):
             before, after = self._around(*found.span())
-            score = Postfix.similarity(before, correction.before)
-            scores[found.start()] = score + Prefix.similarity(after, correction.after)
-        return scores
+            matches[found.start()] = (
+                Postfix.similarity(before, correction.before),
+                Prefix.similarity(after, correction.after),
+            )
+        return matches
 
 
 def correct_book(
