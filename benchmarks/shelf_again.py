@@ -18,9 +18,14 @@ import time
 from pathlib import Path
 
 RENDER = """
-import math, zbook, zbook.engines
-from queue_cost import InstantEngine
-zbook.engines.open_engine = lambda name, options: InstantEngine(math.inf)
+import zbook, zbook.engines
+from queue_cost import InstantEngine, Take
+
+class Engine(InstantEngine):
+    def speak(self, next_request):
+        return (Take(request, self._audio) for request in iter(next_request, None))
+
+zbook.engines.open_engine = lambda name, options: Engine(takes=0)
 zbook.render("shelf", output="library", language="en", check=False)
 """
 SYLLABLES = ["ba", "ren", "to", "mil", "sa", "dor", "ve", "lin", "ko", "nu"]
