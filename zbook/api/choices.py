@@ -2,7 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ from zbook.api.config import read_config
 from zbook.api.editions import GapChanges, TagChanges, Wishes, known_changes
 from zbook.api.option_names import OPTIONS, flag_of, name_of
 from zbook.engines.options import EngineOptions, Sampling, check_range
-from zbook.errors import UsageError
+from zbook.errors import UsageError, ZbookError
 from zbook.jobs.job import Job
 from zbook.pipeline.export import FORMATS
 from zbook.pipeline.read import kept_kinds
@@ -63,6 +64,8 @@ class Choices:
     kept: Collection[str] = ()
     voices: Mapping[str, str] | None = None
     """The user's voice for each language, if neither the command nor the job decides."""
+    lines: Mapping[str, str] | None = None
+    """Where `config.toml` names each of its voices and its lexicon."""
 
     @classmethod
     def of(
@@ -86,13 +89,13 @@ class Choices:
         kept = {} if job is None or reset else job.choices
         kept = {name: value for name, value in kept.items() if name not in forgotten}
         values = _overruled(defaults | kept, given)
-        if "model_dir" in defaults:
+        if "model_dir" in defaults and "model_dir" not in given:
             values["model_engine"] = "zonos2"
         if job and "output" in kept and "output" not in given:
             values["output"] = _in_new_form(job.choices, values)
         voices = config.get("voices") if "voice" in open_names and "voice" not in given else None
         own = [name for name in kept if name in values and name not in given]
-        return cls(values, [*given], own, voices)
+        return cls(values, [*given], own, voices, config.get("lines"))
 
     def __getitem__(self, name: str) -> Any:
         return self.values.get(name, _DEFAULTS.get(name))
@@ -106,6 +109,16 @@ class Choices:
         voices = self.voices or {}
         voice = voices.get(language.lower()) or voices.get(pace_language(language))
         return self.changed(voice=voice) if voice else self
+
+    @contextmanager
+    def naming_line(self, value: str) -> Iterator[None]:
+        """Put the line of `config.toml` before an error about a value that it gives."""
+        try:
+            yield
+        except ZbookError as error:
+            if line := (self.lines or {}).get(value):
+                raise ZbookError(f"{line}: {error}") from error
+            raise
 
     @cached_property
     def engine_options(self) -> EngineOptions:

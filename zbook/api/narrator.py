@@ -55,7 +55,8 @@ class Casting:
         if typed is None:
             return default_voice(language, options)
         try:
-            return self._find(typed, options, enroll)
+            with choices.naming_line(typed):
+                return self._find(typed, options, enroll)
         except ZbookError:
             # A script's voice file may be gone, and then the job's copy serves.
             if stored and typed != choices[option]:

@@ -87,7 +87,8 @@ class Planner:
             return []
         if earlier and "lexicon" in choices.kept and not Path(name).is_file():
             return earlier.lexicon_entries
-        return self._read_lexicon(Path(name)).entries
+        with choices.naming_line(name):
+            return self._read_lexicon(Path(name)).entries
 
     def job(
         self, job_id: str, paced: PacedPlan, choices: Choices, earlier: Job | None = None

@@ -15,7 +15,7 @@ from zbook.errors import ZbookError
 from zbook.jobs.database import path_text
 from zbook.jobs.job import Job
 from zbook.jobs.revising import as_pieces, body_of
-from zbook.jobs.status import book_digest, job_at, job_id_for, job_sources, job_with
+from zbook.jobs.status import book_digest, job_at, job_id_for, job_moved_away, job_sources, job_with
 from zbook.jobs.workspace import Workspace
 from zbook.pipeline.alignment import TOKEN
 from zbook.pipeline.book import PARAGRAPH_BREAK, Book, Break
@@ -50,6 +50,10 @@ class Recogniser:
         here = self._load(job_at(self._connection, path))
         if here and digest in (None, here.digest):
             return Found(here.id, here, source, here.digest)
+        # Two editions that change places are no revisions of each other.
+        if here and (moved := self._load(job_moved_away(self._connection, digest))):
+            self._claimed.add(moved.id)
+            return Found(moved.id, moved, source, digest)
         if here and self._is_revision(here, read(path, here)):
             return Found(here.id, here, source, digest)
         if same := self._load(job_with(self._connection, digest)):

@@ -71,13 +71,21 @@ class Outputs:
     def _claim(self, paths: Iterable[Path]) -> None:
         """Refuse files that are someone else's. With force they become ours, for a resume too."""
         for path in filter(Path.is_file, paths):
-            if self._force:
-                self._record(path, path)
-            elif not is_as_written(self._connection, self._owner, path):
+            if not self._force and is_as_written(self._connection, self._owner, path):
+                continue
+            if not self._force and not self._was_moved(path):
                 raise ZbookError(
                     f"{path} exists, and is not a file that this job wrote. "
                     "Choose another output, or replace it with --force."
                 )
+            self._record(path, path)
+
+    def _was_moved(self, path: Path) -> bool:
+        """Return whether the owner wrote this very file, under this name, in a folder now gone."""
+        query = "SELECT path FROM outputs WHERE owner = ? AND digest = ?"
+        rows = self._connection.execute(query, [self._owner, _digest(path)]).fetchall()
+        earlier = (Path(place) for (place,) in rows)
+        return any(each.name == path.name and not each.parent.exists() for each in earlier)
 
     def _holds(self, path: Path) -> bool:
         return _target_of(self._connection, self._owner, path) == self._target

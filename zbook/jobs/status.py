@@ -74,13 +74,28 @@ def job_with(connection: sqlite3.Connection, digest: str | None) -> str | None:
     return _first(connection.execute(query, [digest]))
 
 
+def job_moved_away(connection: sqlite3.Connection, digest: str | None) -> str | None:
+    """Return the job of this very book, if its path now holds nothing or another job's book."""
+    query = "SELECT id, source FROM jobs WHERE digest = ? ORDER BY updated DESC"
+    for job, source in connection.execute(query, [digest]).fetchall():
+        there = book_digest(Path(source))
+        if there is None or (there != digest and job_with(connection, there)):
+            return job
+    return None
+
+
 def named_job(connection: sqlite3.Connection, name: str) -> str | None:
     """Return the job that has this whole id, or whose book is this file."""
     if name in job_sources(connection):
         return name
     if not name or "\0" in name:
         return None
-    return job_at(connection, Path(name)) or job_with(connection, book_digest(Path(name)))
+    here, digest = job_at(connection, Path(name)), book_digest(Path(name))
+    if connection.execute(
+        "SELECT 1 FROM jobs WHERE (id, digest) = (?, ?)", [here, digest]
+    ).fetchone():
+        return here
+    return job_moved_away(connection, digest) or here or job_with(connection, digest)
 
 
 def find_job(connection: sqlite3.Connection, name: str) -> str:
