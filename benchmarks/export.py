@@ -16,21 +16,19 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import zbook
-from zbook.api.narrator import Casting
-from zbook.api.planning import Planner
-from zbook.api.speech import as_book, scratch_job
+from zbook.api.choices import Choices
+from zbook.api.planner import Planner
+from zbook.api.speech import as_book
 from zbook.audio import Audio, read_audio
 from zbook.jobs.queue import Choice, State
 from zbook.jobs.workspace import open_workspace
-from zbook.pipeline.book import Break, Chunk, PlannedChapter
-from zbook.pipeline.export import Target
+from zbook.pipeline.book import Break, Chunk
 from zbook.pipeline.stitch import Gaps, trim
 
 STORY = Path(__file__).parent.parent / "examples" / "source" / "story.txt"
@@ -46,28 +44,32 @@ def make_job(folder, hours, chapters, rate):
     """Chunks share a few dozen takes, in an order that makes every chapter different."""
     zbook.say(STORY.read_text()[:2500], folder / "speech.wav", raw=True)
     speech, random = read_audio(folder / "speech.wav", rate).samples, np.random.default_rng(0)
-    paced = Planner(None, None).plan(as_book("Words.", "en"))
-    job = scratch_job(paced, Target(folder / "a.m4b", "m4b", False), Casting(None, None), 0, False)
-    job = replace(job, settings=replace(job.settings, gaps=Gaps()))
     takes = {"Chirp.": chirp(rate)}
     for variant in range(VARIANTS):
         start = random.integers(len(speech) - TAKE_SECONDS * rate)
         sound = trim(Audio(speech[start : start + TAKE_SECONDS * rate], rate)).samples
         takes[f"Take {variant}."] = sound * 10 ** (-12 * (variant % 4) / 3 / 20)
     each = math.ceil(hours * 3600 / chapters / (TAKE_SECONDS + 0.3))
-    plan = []
-    for number in range(1, chapters + 1):
+    titles, chunks = {number: f"Chapter {number}" for number in range(1, chapters + 1)}, []
+    for number in titles:
         # Some chapters are all loud, some all quiet, and the others mixed.
         pool = {0: range(0, VARIANTS, 4), 1: range(3, VARIANTS, 4)}.get(number % 4, range(VARIANTS))
         texts = ["Chirp.", *(f"Take {variant}." for variant in random.choice(pool, each))]
-        chunks = [Chunk(text, text, TAKE_SECONDS, Break.CHUNK) for text in texts]
-        plan.append(PlannedChapter(number, f"Chapter {number}", chunks))
+        chunks += [(number, Chunk(text, text, TAKE_SECONDS, Break.CHUNK)) for text in texts]
     with open_workspace() as workspace:
-        workspace.queue.save(job, plan)
-        for text, samples in takes.items():
-            take = workspace.store.add(job.content_of(text), 0, Audio(samples, rate), True, ())
-            workspace.queue.record(job, [(take.content, Choice(State.DONE, take.key))])
-        return [workspace.store.path(queued.choice.take) for queued in workspace.queue.chunks(job)]
+        queue, store = workspace.queue, workspace.store
+        planner, choices = Planner(workspace), Choices({"check": False})
+        job = planner.job("generated", planner.plan(as_book("Words.", "en"), choices), choices)
+        queue.save(job)
+        queue.save_chapters(job, titles)
+        queue.save_chunks(job, chunks, before=None)
+        keys = {
+            text: store.add(job.content_of(text, None), 0, Audio(samples, rate), True, ()).key
+            for text, samples in takes.items()
+        }
+        chosen = [keys[chunk.text] for _, chunk in chunks]
+        queue.record(job, enumerate((Choice(State.DONE, key) for key in chosen), 1))
+        return [store.path(key) for key in chosen]
 
 
 def timed(*command):

@@ -63,6 +63,8 @@ class Book:
         """Gives the exit status, the messages, and when each phase began and the signal went."""
         render = ["render", "story.txt", "-o", self.output, "--language", "en"]
         render += ["--max-seconds", 1.5, *OPTIONS[self.engine]]
+        if aim and self.output.exists() and not self.is_resumable:
+            render.append("--force")  # Without it, a finished book is left as it is.
         process = subprocess.Popen(
             [
                 sys.executable,
@@ -126,7 +128,7 @@ class Book:
             takes[key] = checksum, path.stat().st_mtime_ns
         require(self.takes.items() <= takes.items(), "a finished take was lost or spoken again")
         self.takes = takes
-        self.is_resumable = bool(db.execute("SELECT 1 FROM jobs WHERE NOT finished").fetchone())
+        self.is_resumable = bool(db.execute("SELECT 1 FROM exports WHERE is_stale").fetchone())
         self.saved_codes = db.execute("SELECT count(*) FROM unfinished").fetchone()[0]
 
     def finish(self, whole):

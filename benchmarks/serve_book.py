@@ -48,10 +48,11 @@ def generated(seconds):
 
 def speak_all(job_id, folder):
     """Takes of one length are links to one file. One chunk in fifty is flagged."""
-    checksums, rows, choices = {}, [], []
+    checksums, rows, choices = {}, [], {}
     with open_workspace() as workspace:
-        job = workspace.queue.load(job_id)
-        for queued in {each.content: each for each in workspace.queue.chunks(job)}.values():
+        job = workspace.job(job_id)
+        chunks = workspace.queue.chunks(job)
+        for queued in {each.content: each for each in chunks}.values():
             seconds, key = round(queued.chunk.seconds) + 1, take_key(queued.content, 99)
             if seconds not in checksums:
                 (folder / str(seconds)).write_bytes(flac := generated(seconds).content)
@@ -60,12 +61,12 @@ def speak_all(job_id, folder):
             workspace.store.path(key).hardlink_to(folder / str(seconds))
             rows.append((key, queued.content, seconds, checksums[seconds]))
             flagged = Choice(State.FLAGGED, key, "words missing", queued.chunk.spoken[40:])
-            choices.append(
-                (queued.content, Choice(State.DONE, key) if queued.number % 50 else flagged)
-            )
+            choices[queued.content] = Choice(State.DONE, key) if queued.number % 50 else flagged
         with transaction(workspace.connection):
-            workspace.connection.executemany("INSERT INTO takes VALUES (?,?,99,?,1,'[]',?)", rows)
-        workspace.queue.record(job, choices)
+            workspace.connection.executemany(
+                "INSERT INTO takes VALUES (?,?,99,?,1,'[]',?,'[]')", rows
+            )
+        workspace.queue.record(job, ((each.number, choices[each.content]) for each in chunks))
 
 
 def measure(http, job_id, title):

@@ -1,12 +1,13 @@
 """An engine that needs no model, for the tests of everything around engines."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
 
 from zbook import engines
-from zbook.audio import Audio
+from zbook.audio import Audio, Mark
 from zbook.engines.interface import Progress, Take
 
 RATE = 16000
@@ -18,6 +19,12 @@ def babble(seconds, seed):
     levels = 10 ** np.random.default_rng(seed).uniform(-1.8, -0.5, int(seconds * 10) + 2)
     envelope = np.interp(steps, np.arange(len(levels)) * RATE / 10, levels)
     return (envelope * np.sin(steps / 5)).astype(np.float32)
+
+
+def sentence_marks(text, seconds):
+    """Where each sentence starts if the text is spoken at an even pace."""
+    starts = [0, *(end.end() for end in re.finditer(r"[.!?]\s+", text))]
+    return tuple(Mark(start, seconds * start / len(text)) for start in starts)
 
 
 @dataclass
@@ -37,6 +44,8 @@ class ToneEngine:
     """Without it, a take lasts as long as expected."""
 
     capacity: int = 1
+    gives_marks: bool = False
+    """Without marks, subtitles have Whisper listen to each take of several sentences."""
 
     def identity(self, voice):
         return f"{self.weights}/{voice.name}"
@@ -72,7 +81,9 @@ class ToneEngine:
         seconds = fault if isinstance(fault, float) else seconds
         tone = babble(seconds, request.seed)
         samples = {"empty": tone[:0], "nan": tone * np.nan, "silent": tone * 0}.get(fault, tone)
-        return Take(request, Audio(samples, RATE), ended=not isinstance(fault, float))
+        audio = Audio(samples, RATE)
+        marks = sentence_marks(request.text, audio.seconds) if self.gives_marks else ()
+        return Take(request, audio, ended=not isinstance(fault, float), marks=marks)
 
 
 @pytest.fixture

@@ -12,6 +12,12 @@ from zbook.pipeline.export import acx, edition
 render = partial(zbook.render, language="en")
 
 
+@pytest.fixture
+def engine(engine):
+    engine.gives_marks = True
+    return engine
+
+
 def names(paths):
     return [path.name for path in paths]
 
@@ -54,10 +60,11 @@ def test_volumes_and_a_single_file_replace_each_other(engine, book, monkeypatch,
     assert sorted(names(written())) == ["a.m4b", "a.vtt"]
 
 
-def test_a_correction_names_the_chunks_that_share_it(engine, write_book, caplog):
+def test_a_correction_leaves_a_chunk_with_the_same_words(engine, write_book):
     render(write_book("a", "Then he left.", "She stayed.", "Then he left."))
     zbook.retake([2], text="Then he ran.")
-    assert caplog.text.count("corrected too: 6\n") == 1
+    texts = [chunk.text for chunk in zbook.review(everything=True)]
+    assert texts[1::2] == ["Then he ran.", "She stayed.", "Then he left."]
 
 
 def test_a_chapter_too_long_for_one_file_is_cut_between_chunks(engine, write_book, monkeypatch):

@@ -76,7 +76,7 @@ def test_a_split_book_keeps_no_chapter_that_an_edit_removed(engine, book, write_
         return sorted(path.name[:4] for path in result.output.glob("*.m4b"))
 
     assert names() == names(chapters="2") == ["001 ", "002 ", "003 ", "mine"]
-    write_book("tale", "Only this is left of it.", "And this is the end.")
+    write_book("tale", "The apple fell from the tree.", "And this is the end.")
     assert names() == ["001 ", "002 ", "mine"]
 
 
@@ -144,8 +144,12 @@ def test_an_output_that_its_owner_edited_is_kept(engine, book):
     (result,) = render(book)
     with result.output.open("ab") as file:
         file.write(b"new tags")
+    edited = result.output.read_bytes()
+    (again,) = render(book)
+    assert not again.written and "--force" in again.notes[0]
     with pytest.raises(zbook.ZbookError, match="--force"):
-        render(book)
+        render(book, gaps={"chapter_ms": 100})
+    assert result.output.read_bytes() == edited
 
 
 @pytest.mark.parametrize("renamed", [False, True])

@@ -33,9 +33,9 @@ def test_a_split_leaves_whole_books_whose_names_start_with_digits(engine, write_
 
 def test_volumes_and_chapters_in_one_folder_leave_each_other(engine, book, longest):
     longest(20)
-    (chapters,), (volumes,) = render(book, split=True), render(book)
-    assert chapters.output == volumes.output
-    render(book, split=True)
+    (chapters,), (volumes,) = render(book, split=True), render(book, reset=True)
+    assert chapters.output == volumes.output and chapters.files != volumes.files
+    assert render(book, split=True, force=True)[0].files == chapters.files
     assert files_in(volumes.output) == {*chapters.files, *volumes.files}
 
 
@@ -43,7 +43,8 @@ def test_volumes_and_chapters_in_one_folder_leave_each_other(engine, book, longe
 def test_fewer_volumes_or_one_file_replace_more(engine, book, longest, some):
     for seconds, count in (12, 4), (20, 3), (999, 1):
         longest(seconds)
-        (result,) = render(book, output="out/a.wav", **some)
+        # The new tag has the book written again, and spares no check as `force` would.
+        (result,) = render(book, output="out/a.wav", tags={"description": f"{seconds}"}, **some)
         assert (files_in("out"), len(result.files)) == (set(result.files), count)
 
 
@@ -82,7 +83,7 @@ def test_both_kinds_of_subtitles_are_renewed(engine, book):
 def test_subtitles_follow_a_retitled_chapter(engine, book):
     render(book, output="out", split=True, subtitles="srt")
     book.write_text(book.read_text().replace("Chapter 1", "Chapter 1: Fruit").replace("cat", "dog"))
-    (result,) = render(book, output="out", split=True)
+    (result,) = render(book, output="out", split=True, forget=["subtitles"])
     assert (files_in("out"), len(result.files)) == (set(result.files), 7)
     assert "dog" in Path("out/003 Chapter 3.srt").read_text()
 
@@ -137,7 +138,7 @@ def test_chapters_of_an_earlier_release_are_told_from_whole_books():
     titles = enumerate(["One", "Two", "A/B"], 1)
     db["chapters"].insert_all({"job": "j", "number": n, "title": title} for n, title in titles)
     db["outputs"].insert_all({"owner": "j", "digest": "d", "path": p} for p in chapters + books)
-    migrations.apply(db)
+    migrations.apply(db, stop_before="remember_books")
     targets = {row["path"]: row["target"] for row in db["outputs"].rows}
     assert [targets[path] for path in chapters] == ["/a/*.mp3"] * 3 + ["/own/*.mp3"] * 2
     assert [targets[path] for path in books] == books

@@ -34,7 +34,7 @@ def test_later_books_use_the_learned_pace_and_a_job_keeps_its_own(slow, write_bo
     zbook.render(first)
     assert zbook.tune(VOICE) == zbook.Pace(10, "learned", pytest.approx(len(before[1]) / 10))
 
-    second = write_book("second", " ".join([PROSE] * 4))
+    second = write_book("second", " ".join([PROSE.replace("boat", "ship")] * 4))
     assert len(chunk_texts(second)) > len(before)
     first.write_text(first.read_text() + "Chapter 2\n\nThe end came soon.\n")
     assert chunk_texts(first)[: len(before)] == before

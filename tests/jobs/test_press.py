@@ -85,6 +85,7 @@ def test_a_damaged_chapter_never_reaches_the_book(engine, book, stored):
     shortened.write_bytes(shortened.read_bytes()[:-200])
     changed.write_bytes(changed.read_bytes()[:-4] + b"oops")
     emptied.write_bytes(b"")
+    result.output.unlink()
     assert render(book)[0].output.read_bytes() == whole
 
 

@@ -1,6 +1,7 @@
 """Pronunciations, and what was heard beside what is written."""
 
 from functools import partial
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -12,7 +13,7 @@ from zbook.cli.reviewing import retake
 from zbook.pipeline.book import Paragraph
 from zbook.pipeline.lexicon import Lexicon
 from zbook.pipeline.listen.differences import word_runs
-from zbook.pipeline.respelling import readings_between, with_readings
+from zbook.pipeline.spoken.differences import readings_between
 from zbook.pipeline.spoken.reading import SpokenText
 from zbook.pipeline.spoken.speller import spoken_form
 
@@ -38,9 +39,11 @@ def say(text, entries):
         ("Mr. Niamh went to New York.", "New York", "the city"),
     ],
 )
-def test_a_new_reading_gives_what_the_lexicon_would_have(text, word, words):
-    readings = list(Lexicon([(word, words)]).readings(text))
-    assert with_readings(text, say(text, NAMES), readings, "en") == say(text, NAMES | {word: words})
+def test_a_new_reading_gives_what_the_lexicon_would_have(engine, write_book, text, word, words):
+    (lexicon := Path("names.txt")).write_text("".join(f"{a} = {b}\n" for a, b in NAMES.items()))
+    render(write_book("tale", text), lexicon=lexicon)
+    assert zbook.pronounce(word, words)[0].rendered == 1
+    assert engine.requests[-1].text == say(text, NAMES | {word: words})
 
 
 @settings(max_examples=60)

@@ -98,7 +98,7 @@ def test_what_the_listener_fails_is_spoken_again_and_reviewed(engine, ears, book
 def test_unheard_takes_are_listened_to_and_not_spoken_again(engine, ears, book):
     render(book, listen=False)
     assert not ears.texts
-    assert render(book)[0].rendered == 0
+    assert render(book, forget=["listen"])[0].rendered == 0
     assert len(ears.texts) == 6
 
 

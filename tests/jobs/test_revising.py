@@ -9,7 +9,7 @@ import zbook
 from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph
 from zbook.pipeline.plan import plan_book
 
-render = partial(zbook.render, language="en")
+render = partial(zbook.render, language="en", format="wav")
 WORDS = "the old grey boat came slowly over water and went under a bridge at night"
 
 
@@ -124,7 +124,7 @@ def test_a_few_chapters_replace_neither_the_book_nor_its_boundaries(engine, writ
     book = write_book("long", " ".join([sentence(dice) * 2, *sentences]), "The end.")
     (whole,) = render(book)
     before = whole.output.read_bytes()
-    assert render(book, chapters="2")[0].output.name == "long (chapters 2).m4b"
+    assert render(book, chapters="2")[0].output.name == "long (chapters 2).wav"
     assert whole.output.read_bytes() == before
     assert render(book)[0].rendered == 0
 

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import zbook
-from zbook.api import books, shelf
+from zbook.api import drafts, shelf
 from zbook.cli import main
 from zbook.jobs.locks import lock_job
 from zbook.jobs.status import job_id_for
@@ -15,8 +15,10 @@ from zbook.jobs.status import job_id_for
 pytestmark = pytest.mark.usefixtures("engine")
 
 
-def put(name, text="The boat left at noon, and the cat stayed at home."):
+def put(name, text=None):
+    """Each file gets its own text, as identical files are one book."""
     path = Path(name)
+    text = f"The boat of {path.stem} left at noon." if text is None else text
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     return path
@@ -72,7 +74,7 @@ def test_books_go_under_author_and_title_and_share_a_batch(engine):
     assert len(engine.batches[0]) == 2
     named = ["shelf/a.md", "shelf/b.txt"]
     assert render(named, output="cut", split=True) == ["cut/AC DC/Up", "cut/Unknown Author/b"]
-    assert render(named, output=None) == ["Up.wav", "b.wav"]
+    assert render(named, output=None, reset=True) == ["Up.wav", "b.wav"]
 
 
 def test_the_output_folder_may_hold_a_home_named_after_zbook(monkeypatch):
@@ -97,9 +99,9 @@ def test_each_bad_book_gets_a_line_and_stops_no_other(monkeypatch, caplog):
         put(f"shelf/{name}.txt")
     put("shelf/empty.txt", ""), put("shelf/scan.pdf")
     theirs = put("lib/Unknown Author/blocked/blocked.wav", "theirs")
-    read = books.read_book
+    read = drafts.read_book
     monkeypatch.setattr(
-        books,
+        drafts,
         "read_book",
         lambda path, *a, **k: [][0] if "crash" in path.name else read(path, *a, **k),
     )

@@ -77,7 +77,8 @@ def test_clean_works_on_a_disk_with_no_byte_left(engine, book, zbook_home, tmp_p
         pytest.skip("needs a file system of its own")
     render(book)
     script = f"""{mount} && cp -r "$ZBOOK_HOME" disk/home && ! cat /dev/zero > disk/rest &&
-        export ZBOOK_HOME=disk/home && "$0" -m zbook clean --remove tale && "$0" -m zbook status"""
+        export ZBOOK_HOME=disk/home && "$0" -m zbook clean --remove tale.txt &&
+        "$0" -m zbook status"""
     done = subprocess.run([*privately, script, sys.executable], capture_output=True, text=True)
     assert done.stderr.endswith("freed, 0.0 kB kept.\nThere are no jobs yet.\n")
 

@@ -47,7 +47,7 @@ def test_a_joined_take_has_the_words_of_the_halves_that_it_was_made_of(engine, r
 
     def half(text, attempt, seconds, word):
         sound = np.pad(0.3 * np.sin(np.arange(seconds * 8000, dtype=np.float32)), 8000)
-        take = store.add(job.content_of(text), attempt, Audio(sound, 8000), True, [])
+        take = store.add(job.content_of(text, None), attempt, Audio(sound, 8000), True, [])
         store.record_verdict(take, checker, Verdict(words=(Mark(0, 1), word)))
         return take
 
@@ -56,7 +56,7 @@ def test_a_joined_take_has_the_words_of_the_halves_that_it_was_made_of(engine, r
         half(TEXT[: SECOND - 1], 8, 2, Mark(4, 2)),
         half(TEXT[SECOND:], 8, 1, Mark(7, 1.5)),
     )
-    joined = store.join(job.content_of(TEXT), [(0, first), (SECOND, second)])
+    joined = store.join(job.content_of(TEXT, None), [(0, 2, first), (SECOND, 1, second)])
     marks, are_heard = known_marks(store, job, joined, TEXT)
     assert are_heard
     assert [mark.offset for mark in marks] == [0, 4, SECOND, SECOND + 7]

@@ -44,7 +44,7 @@ def test_an_unchecked_take_is_checked_before_a_checked_job_uses_it(engine, book)
     engine.faults["boat"] = [0.2]
     assert render(book, check=False)[0].flagged == 0
     assert len(engine.attempts("boat")) == 1
-    assert render(book)[0].rendered == 1
+    assert render(book, check=True)[0].rendered == 1
     assert len(engine.attempts("boat")) == 2
 
 
@@ -53,7 +53,7 @@ def test_a_seed_follows_the_words_and_not_their_place(engine, write_book, monkey
     render(write_book("a", one, two))
     monkeypatch.setenv("ZBOOK_HOME", str(tmp_path / "elsewhere"))
     render(write_book("b", "A new opening was written.", two, "And a new end."))
-    render(write_book("b", one, two), seed=1)
+    render(write_book("c", one, two), seed=1)
     first, moved, reseeded = (request.seed for request in engine.attempts("south"))
     assert first == moved != reseeded
 

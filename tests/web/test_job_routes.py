@@ -11,7 +11,7 @@ from PIL import Image
 
 import zbook
 from zbook.jobs.checks import listener_for
-from zbook.jobs.queue import Edit
+from zbook.jobs.revising import body_of, corrected, save_text
 from zbook.jobs.workspace import open_workspace
 from zbook.pipeline.listen.verdict import Verdict
 from zbook.web.app import create_app
@@ -68,7 +68,7 @@ def test_sentences_words_and_a_correction_that_is_not_spoken_yet(http, book):
         take = workspace.store.get(queued.choice.take)
         workspace.store.record_verdict(take, listener_for("en").name, Verdict("cut", 0.5, heard))
         chunk = http.get(url).json()
-        workspace.queue.edit(job, [(queued, Edit("New words.", "New words."))])
+        save_text(workspace, *corrected(job, body_of(workspace, job), queued, "New words."), job)
     first, second = chunk["sentences"]
     assert chunk["text"][first["start"] : first["end"]] == "The 😀 apple fell in 1812."
     assert first["seconds"] < second["seconds"] < chunk["seconds"]

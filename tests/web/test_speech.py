@@ -23,9 +23,13 @@ from openai.types.audio import speech_create_params
 
 import zbook
 from zbook.api import residents
+from zbook.api.choices import Choices
+from zbook.api.planner import Planner
+from zbook.api.speech import as_book
 from zbook.api.streaming import MOST_CHARS, MOST_STREAMS
 from zbook.api.voices import listed_voice
 from zbook.errors import UsageError
+from zbook.jobs.workspace import open_workspace
 from zbook.pipeline.listen.verdict import Verdict
 from zbook.voices.builtin import builtin_voice
 from zbook.voices.catalogue import enrolled_path
@@ -165,7 +169,8 @@ def test_openais_voices_mean_nothing_to_the_page_or_to_scripts():
 def test_every_word_is_spoken_in_order_after_a_short_first_chunk(http, engine):
     content = http.post(ROUTE, json={"input": LONG, "response_format": "opus"}).content
     spoken = [request.text for request in engine.requests]
-    planned = zbook.api.planning.Planner(None, None).plan(zbook.api.speech.as_book(LONG, "en"))
+    with open_workspace() as workspace:
+        planned = Planner(workspace).plan(as_book(LONG, "en"), Choices({}))
     assert " ".join(spoken) == " ".join(c.spoken for c in planned.plan.chapters[0].chunks)
     assert engine.requests[0].seconds <= 7
     expected = sum(request.seconds + 0.3 for request in engine.requests) - 0.3
