@@ -84,7 +84,7 @@ def dask_setup(worker):
     if version := setting("version"):
         from zbook.jobs.cluster import remote
 
-        remote.metadata.version = lambda _: version
+        remote.code_version = lambda: version
     if setting("uninstalled"):
         sys.modules.update({name: None for name in sys.modules if name.startswith("zbook")})
 
