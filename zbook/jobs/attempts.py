@@ -142,13 +142,10 @@ class Policy:
 
     def _judge_takes(self, part: Part, first_attempt: int) -> dict[str, Judged] | Needs:
         """Judge the takes of one round, up to the first that passes."""
-        takes = [
-            take for take in self._store.attempts(part.content) if take.attempt >= first_attempt
-        ]
-        # Later rounds are the retakes of other chunks, which serve only if there is nothing else.
-        own = [take for take in takes if take.attempt < first_attempt + ATTEMPTS_A_ROUND]
+        # Other rounds are the retakes of other chunks with the same words.
+        own = range(first_attempt, first_attempt + ATTEMPTS_A_ROUND)
         judged = {}
-        for take in own or (() if first_attempt else takes):
+        for take in (each for each in self._store.attempts(part.content) if each.attempt in own):
             verdict = self.checks.verdict(take, part.seconds)
             if verdict is None:
                 return [Listen(part, take)]

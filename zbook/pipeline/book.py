@@ -96,6 +96,8 @@ class Correction:
     """With `before`, the text around it, by which it is found again after an edit."""
     places: int = 0
     """How many places have the same words."""
+    place: int = 0
+    """Which of those it is."""
     rival: int = -1
     """How much of the text around it the likeliest other place has."""
     rival_sides: list[int] = field(default_factory=list)

@@ -64,6 +64,7 @@ class Text:
         return replace(
             own,
             places=len(sides),
+            place=[*sides].index(start),
             rival=max(map(sum, rivals), default=-1),
             rival_sides=[max(side) for side in zip(*rivals, strict=True)],
             twin=twins.index(start),
@@ -75,10 +76,12 @@ class Text:
         One that has been made in the text itself comes back with no `start`.
         """
         before, after = correction.before, correction.after
-        full, whole = len(before + after), before + _squeezed(correction.written) + after
+        full, words = len(before + after), _squeezed(correction.written)
         is_distinct = correction.rival < full
-        if is_distinct and full and (at := self.letters.find(whole)) >= 0:
-            return replace(correction, start=at + len(before))
+        if is_distinct and full and (at := self.letters.find(before + words + after)) >= 0:
+            own = replace(correction, start=(start := at + len(before)))
+            counts = self.letters.count(words, 0, start), self.letters.count(words)
+            return own if counts == (own.place, own.places) else self.anchored(own, start)
         sides = self._matches(correction, correction.written)
         best = max(map(sum, sides.values()), default=-1)
         # Other places with these words must never inherit it, so it has to match better than they.
@@ -87,10 +90,9 @@ class Text:
         if made > best and made >= least:
             return replace(correction, start=None)
         twins = [at for at, match in sides.items() if sum(match) == best >= least]
-        if not is_distinct and len(twins) > correction.twin:
-            return self.anchored(correction, twins[correction.twin])
         if not is_distinct or len(twins) != 1:
-            return None
+            found = _by_order(correction, sides) or (not is_distinct and twins[correction.twin :])
+            return self.anchored(correction, found[0]) if found else None
         # If its place was deleted, the twin beside it has gained one side of the context.
         pairs = zip(sides[twins[0]], correction.rival_sides, (before, after), strict=False)
         has_both = all(match > rival or match == len(side) for match, rival, side in pairs)
@@ -205,6 +207,18 @@ def numbered(
         number = known.get((each.start, each.written, each.replacement)) or (last := last + 1)
         kept.append(replace(each, number=number))
     return sorted(kept, key=lambda each: each.number)
+
+
+def _by_order(correction: Correction, sides: dict[int, tuple[int, int]]) -> list[int]:
+    """Return the place that has the correction's rank and one whole side of its context, if any.
+
+    An edit close by takes the other side away, and then a twin may match better.
+    """
+    if not correction.is_used or len(sides) != correction.places:
+        return []
+    at, match = [*sides.items()][correction.place]
+    pairs = zip(match, (correction.before, correction.after), strict=True)
+    return [at] if any(length == len(side) > 0 for length, side in pairs) else []
 
 
 def _cut(paragraph: Paragraph, texts: Iterator[str]) -> list[Paragraph]:
