@@ -25,14 +25,14 @@ import soundfile
 import zbook
 from zbook.audio import Audio
 from zbook.engines.interface import Request, Take
-from zbook.engines.piper import PiperEngine
+from zbook.engines.piper.engine import PiperEngine
 from zbook.pipeline.book import Chunk
-from zbook.pipeline.listen.hearing import Hearing
-from zbook.pipeline.listen.listener import whisper_size
-from zbook.pipeline.listen.signal import check_signal
-from zbook.pipeline.listen.verdict import Verdict
-from zbook.pipeline.listen.whisper import Whisper
-from zbook.pipeline.listen.words import Heard
+from zbook.pipeline.check.hearing import Hearing
+from zbook.pipeline.check.listener import whisper_size
+from zbook.pipeline.check.signal import check_signal
+from zbook.pipeline.check.verdict import Verdict
+from zbook.pipeline.check.whisper import Whisper
+from zbook.pipeline.check.words import Heard
 from zbook.storage import atomic_write
 from zbook.voices.voice import Voice
 

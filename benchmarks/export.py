@@ -22,14 +22,15 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import zbook
-from zbook.api.choices import Choices
-from zbook.api.planner import Planner
-from zbook.api.speech import as_book
+from zbook.api.prepare.choices import Choices
+from zbook.api.prepare.planner import Planner
+from zbook.api.say import as_book
 from zbook.audio import Audio, read_audio
-from zbook.jobs.queue import Choice, State
-from zbook.jobs.workspace import open_workspace
+from zbook.jobs.store.jobs import Choice, State
+from zbook.jobs.store.workspace import open_workspace
 from zbook.pipeline.book import Break, Chunk
-from zbook.pipeline.stitch import Gaps, trim
+from zbook.pipeline.master.settings import Gaps
+from zbook.pipeline.master.stitch import trim
 
 STORY = Path(__file__).parent.parent / "examples" / "source" / "story.txt"
 TAKE_SECONDS, VARIANTS, DECODED_RATE = 36, 48, 8000
@@ -57,7 +58,7 @@ def make_job(folder, hours, chapters, rate):
         texts = ["Chirp.", *(f"Take {variant}." for variant in random.choice(pool, each))]
         chunks += [(number, Chunk(text, text, TAKE_SECONDS, Break.CHUNK)) for text in texts]
     with open_workspace() as workspace:
-        queue, store = workspace.queue, workspace.store
+        queue, store = workspace.jobs, workspace.takes
         planner, choices = Planner(workspace), Choices({"check": False})
         job = planner.job("generated", planner.plan(as_book("Words.", "en"), choices), choices)
         queue.save(job)

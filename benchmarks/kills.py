@@ -40,7 +40,7 @@ OPTIONS = {
 }
 # The imports come first, or most kills in planning would meet nothing but them.
 LAUNCH = """
-import sys, zbook.api.books, zbook.cli
+import sys, zbook.api.render, zbook.cli
 if sys.argv.pop(1) == "zonos2":
     from zbook.engines.zonos2 import speaking
     speaking.SECONDS_BETWEEN_SAVES = 0.02

@@ -13,9 +13,9 @@ import numpy as np
 
 import zbook
 from zbook import hub
-from zbook.engines import kokoro
 from zbook.engines.interface import Request, Take
-from zbook.engines.specs import SPECS
+from zbook.engines.kokoro import engine as kokoro
+from zbook.engines.table import SPECS
 from zbook.machine import usable_cores
 from zbook.voices.voice import Voice
 

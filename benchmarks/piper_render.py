@@ -20,7 +20,7 @@ from pathlib import Path
 import soundfile
 
 import zbook
-from zbook.engines.piper import fetch_voice
+from zbook.engines.piper.engine import fetch_voice
 from zbook.machine import usable_cores
 from zbook.voices.builtin import builtin_voice
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import zbook
 from zbook.pipeline.book import PARAGRAPH_BREAK, Book, Chapter, Metadata, Paragraph
-from zbook.pipeline.plan import plan_book
+from zbook.pipeline.plan.planning import plan_book
 
 SAMPLE_CHARS = 40_000
 

@@ -16,9 +16,9 @@ from rapidfuzz.distance import Levenshtein
 import zbook
 from zbook.audio import read_audio
 from zbook.machine import usable_cores
-from zbook.pipeline.listen.levels import cut_at_pauses, levels
-from zbook.pipeline.listen.whisper import RATE, WINDOW_SECONDS, Whisper
-from zbook.pipeline.listen.words import words_of
+from zbook.pipeline.check.levels import cut_at_pauses, levels
+from zbook.pipeline.check.whisper import RATE, WINDOW_SECONDS, Whisper
+from zbook.pipeline.check.words import words_of
 from zbook.voices.pace import pace_language
 
 

@@ -12,13 +12,13 @@ import numpy as np
 import soundfile
 
 from zbook.engines.interface import Request, Take
-from zbook.engines.piper import PiperEngine
-from zbook.pipeline.alignment import near_sentence_ends, sentence_times
+from zbook.engines.piper.engine import PiperEngine
 from zbook.pipeline.book import Break
-from zbook.pipeline.listen.listener import Listener
+from zbook.pipeline.check.listener import Listener
+from zbook.pipeline.master.stitch import ChosenTake
 from zbook.pipeline.read import read_book
 from zbook.pipeline.spoken.speller import spoken_form
-from zbook.pipeline.stitch import Passage
+from zbook.pipeline.timing.alignment import near_sentence_ends, sentence_times
 from zbook.voices.builtin import builtin_voice
 
 
@@ -35,7 +35,9 @@ def main(path: Path, count: int) -> None:
         assert isinstance(take, Take)
         words = near_sentence_ends(listener.judge(take.audio, spoken).words, spoken)
         with tempfile.TemporaryDirectory() as folder:
-            exact = Passage(Path(folder, "a.flac"), spoken, take.marks, Break.CHUNK, paragraph.text)
+            exact = ChosenTake(
+                Path(folder, "a.flac"), spoken, take.marks, Break.CHUNK, paragraph.text
+            )
             soundfile.write(exact.take, take.audio.samples, take.audio.rate)
             truth = starts(exact, language)
             heard = replace(exact, marks=words, marks_are_heard=True)
@@ -48,7 +50,7 @@ def main(path: Path, count: int) -> None:
         )
 
 
-def starts(passage: Passage, language: str) -> np.ndarray:
+def starts(passage: ChosenTake, language: str) -> np.ndarray:
     return np.array([sentence.start_seconds for sentence in sentence_times(passage, language)[1:]])
 
 

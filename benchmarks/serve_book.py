@@ -22,10 +22,10 @@ import httpx2
 import numpy as np
 
 from zbook.audio import Audio, Flac
-from zbook.jobs.database import transaction
-from zbook.jobs.queue import Choice, State
-from zbook.jobs.takes import take_key
-from zbook.jobs.workspace import open_workspace
+from zbook.jobs.store.database import transaction
+from zbook.jobs.store.jobs import Choice, State
+from zbook.jobs.store.takes import take_key
+from zbook.jobs.store.workspace import open_workspace
 
 RATE, ROUNDS = 44100, 15
 
@@ -51,14 +51,14 @@ def speak_all(job_id, folder):
     checksums, rows, choices = {}, [], {}
     with open_workspace() as workspace:
         job = workspace.job(job_id)
-        chunks = workspace.queue.chunks(job)
+        chunks = workspace.jobs.chunks(job)
         for queued in {each.content: each for each in chunks}.values():
             seconds, key = round(queued.chunk.seconds) + 1, take_key(queued.content, 99)
             if seconds not in checksums:
                 (folder / str(seconds)).write_bytes(flac := generated(seconds).content)
                 checksums[seconds] = zlib.crc32(flac)
-            workspace.store.path(key).parent.mkdir(parents=True, exist_ok=True)
-            workspace.store.path(key).hardlink_to(folder / str(seconds))
+            workspace.takes.path(key).parent.mkdir(parents=True, exist_ok=True)
+            workspace.takes.path(key).hardlink_to(folder / str(seconds))
             rows.append((key, queued.content, seconds, checksums[seconds]))
             flagged = Choice(State.FLAGGED, key, "words missing", queued.chunk.spoken[40:])
             choices[queued.content] = Choice(State.DONE, key) if queued.number % 50 else flagged
@@ -66,7 +66,7 @@ def speak_all(job_id, folder):
             workspace.connection.executemany(
                 "INSERT INTO takes VALUES (?,?,99,?,1,'[]',?,'[]')", rows
             )
-        workspace.queue.record(job, ((each.number, choices[each.content]) for each in chunks))
+        workspace.jobs.record(job, ((each.number, choices[each.content]) for each in chunks))
 
 
 def measure(http, job_id, title):

@@ -22,7 +22,7 @@ import httpx2
 import psutil
 
 import zbook
-from zbook.api.streaming import MOST_CHARS
+from zbook.api.stream import MOST_CHARS
 
 ROUTE = "/v1/audio/speech"
 TRIALS = 20

@@ -6,7 +6,7 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-pytest_plugins = ["tones"]
+pytest_plugins = ["tones", "small_books", "sound_fixtures"]
 ROOT = Path(__file__).resolve().parent.parent
 
 

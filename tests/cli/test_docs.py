@@ -113,7 +113,7 @@ def test_a_missing_extra_is_added_from_the_folder_when_zbook_is_not_installed(mo
 
 @pytest.mark.parametrize("category", [DeprecationWarning, PendingDeprecationWarning, FutureWarning])
 def test_a_deprecation_fails_only_in_our_own_code(category):
-    for module in "zbook", "zbook.engines.piper", __name__, "tones", "zonos2_peer":
+    for module in "zbook", "zbook.engines.piper.engine", __name__, "tones", "zonos2_peer":
         with pytest.raises(category):
             warnings.warn_explicit("old", category, "file.py", 1, module)
     with warnings.catch_warnings(record=True) as seen:

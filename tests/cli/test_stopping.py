@@ -15,7 +15,7 @@ KILLS = Path(__file__).parents[2] / "benchmarks" / "kills.py"
 SLOW_LISTENER = """
 import signal, time
 from zbook.cli import main
-from zbook.pipeline.listen.listener import Listener
+from zbook.pipeline.check.listener import Listener
 
 def judge(*_):
     print("Listening", flush=True)  # On standard error, a line of progress could cut into it.

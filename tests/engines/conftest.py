@@ -9,7 +9,7 @@ from mlx_audio_models import *  # noqa: F403
 from speech_servers import *  # noqa: F403
 
 from zbook.engines.options import EngineOptions
-from zbook.engines.specs import SPECS
+from zbook.engines.table import SPECS
 from zbook.voices.builtin import builtin_voice
 from zbook.voices.voice import Voice
 
@@ -50,7 +50,7 @@ def kokoro_voices(pytestconfig, tmp_path_factory):
 @pytest.fixture(scope="session")
 def kokoro_dir(kokoro_voices, tmp_path_factory):
     from zbook import hub
-    from zbook.engines.kokoro import REPO, TOKENIZER, WEIGHTS
+    from zbook.engines.kokoro.engine import REPO, TOKENIZER, WEIGHTS
 
     folder = tmp_path_factory.mktemp("kokoro")
     (folder / "voices").symlink_to(kokoro_voices)

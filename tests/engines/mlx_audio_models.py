@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 from zbook.engines.options import EngineOptions
-from zbook.engines.specs import SPECS
+from zbook.engines.table import SPECS
 
 KITTEN_CONTEXT = 128
 KITTEN = {

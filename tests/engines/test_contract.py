@@ -9,7 +9,7 @@ import pytest
 
 from zbook.engines import open_engine
 from zbook.engines.interface import Progress, Request, Saved, Take
-from zbook.engines.specs import SPECS
+from zbook.engines.table import SPECS
 from zbook.voices.profile import Profile
 
 

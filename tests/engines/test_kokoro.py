@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 from zbook.audio import resample
 from zbook.engines import open_engine
 from zbook.engines.interface import Request, Take
-from zbook.engines.kokoro import _speaker
-from zbook.engines.kokoro_phonemes import respell
+from zbook.engines.kokoro.engine import _speaker
+from zbook.engines.kokoro.phonemes import respell
+from zbook.engines.kokoro.spec import STYLE_BYTES, accent
 from zbook.engines.options import EngineOptions
 from zbook.engines.phonemes import phonemize
-from zbook.engines.specs import SPECS
-from zbook.engines.specs.kokoro import STYLE_BYTES, accent
+from zbook.engines.table import SPECS
 from zbook.errors import ZbookError
-from zbook.pipeline.listen.convert import whisper_folder
+from zbook.pipeline.check.convert import whisper_folder
 from zbook.voices.pace import measuring_passage
 
 SPEC = SPECS["kokoro"]

@@ -15,7 +15,7 @@ from zbook import hub
 from zbook.engines import open_engine
 from zbook.engines.interface import Progress, Request, Take
 from zbook.engines.options import EngineOptions
-from zbook.engines.specs import SPECS
+from zbook.engines.table import SPECS
 from zbook.errors import ZbookError
 from zbook.voices.voice import Voice
 
@@ -50,7 +50,7 @@ def speak(*arguments, **options):
 
 def watch(monkeypatch, engine, method):
     """The arguments of each call to a method of the library's model."""
-    from zbook.engines.mlx_audio_engine import on_model_thread
+    from zbook.engines.mlx_audio.engine import on_model_thread
 
     on_model_thread(engine._speaker.load).result()
     kind = type(engine._speaker.model)
@@ -109,7 +109,7 @@ def test_speech_that_reaches_the_cap_has_not_ended(name, opened, tmp_path):
 @pytest.mark.parametrize("name", NAMES[1:])
 def test_long_speech_reports_progress_and_stops_when_abandoned(name, opened, tmp_path, monkeypatch):
     _, voice = opened(name)
-    from zbook.engines import mlx_audio_engine
+    from zbook.engines.mlx_audio import engine as mlx_audio_engine
 
     monkeypatch.setattr(mlx_audio_engine, "_PROGRESS_SECONDS", 0.01)
     speaking = events(endless(name, tmp_path), voice, "Hi.", seconds=1000)

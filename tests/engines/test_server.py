@@ -19,7 +19,7 @@ from zbook.engines.interface import Progress, Request, Take
 from zbook.engines.options import EngineOptions, Sampling
 from zbook.engines.server import client, engine, replies, retries
 from zbook.engines.server.failures import Failure
-from zbook.engines.specs import SPECS
+from zbook.engines.table import SPECS
 from zbook.errors import UsageError, ZbookError
 from zbook.voices.profile import Profile
 from zbook.voices.voice import Voice

@@ -14,10 +14,10 @@ from types import SimpleNamespace
 import pytest
 
 import zbook
-from zbook.jobs import room
-from zbook.jobs.database import SCHEMA_VERSION, database_path
-from zbook.jobs.outputs import Outputs
-from zbook.jobs.takes import TakeStore
+from zbook.jobs import disk_space as room
+from zbook.jobs.store.database import SCHEMA_VERSION, database_path
+from zbook.jobs.store.outputs import Outputs
+from zbook.jobs.store.takes import TakeStore
 
 render = partial(zbook.render, language="en")
 

@@ -10,10 +10,10 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 import zbook
-from zbook.jobs.checks import listener_for
-from zbook.jobs.revising import body_of, corrected, save_text
-from zbook.jobs.workspace import open_workspace
-from zbook.pipeline.listen.verdict import Verdict
+from zbook.jobs.revise import body_of, corrected, save_text
+from zbook.jobs.speak.checks import listener_for
+from zbook.jobs.store.workspace import open_workspace
+from zbook.pipeline.check.verdict import Verdict
 from zbook.web.app import create_app
 
 render = partial(zbook.render, language="en", format="wav")
@@ -64,9 +64,9 @@ def test_sentences_words_and_a_correction_that_is_not_spoken_yet(http, book):
     (result,) = render(book)
     url, heard = f"/api/jobs/{result.job}/chunks/2", "The apple fell in eighteen twelve."
     with open_workspace() as workspace:
-        queued = workspace.queue.chunk(job := workspace.queue.load(result.job), 2)
-        take = workspace.store.get(queued.choice.take)
-        workspace.store.record_verdict(take, listener_for("en").name, Verdict("cut", 0.5, heard))
+        queued = workspace.jobs.chunk(job := workspace.jobs.load(result.job), 2)
+        take = workspace.takes.get(queued.choice.take)
+        workspace.takes.record_verdict(take, listener_for("en").name, Verdict("cut", 0.5, heard))
         chunk = http.get(url).json()
         save_text(workspace, *corrected(job, body_of(workspace, job), queued, "New words."), job)
     first, second = chunk["sentences"]
@@ -124,7 +124,7 @@ def test_a_cover_is_a_new_small_picture_or_none(http, book, tmp_path):
 
 
 def test_a_long_chapter_comes_in_parts(http, book, monkeypatch):
-    monkeypatch.setattr("zbook.api.proofing._CHUNKS_A_PART", 1)
+    monkeypatch.setattr("zbook.api.proof._CHUNKS_A_PART", 1)
     url = f"/api/jobs/{render(book)[0].job}/chapters/2"
     for query, part, chunk in ("", 1, 3), ("?part=2", 2, 4), ("?chunk=4", 2, 4):
         shown = http.get(url + query).json()

@@ -7,7 +7,7 @@ import pytest
 from starlette.testclient import TestClient
 
 import zbook
-from zbook.api import runner
+from zbook.web import tasks as runner
 from zbook.web.app import create_app
 
 STORY = "The boat left the quay at noon, and nobody in the town saw it go."

@@ -22,15 +22,15 @@ from fastapi import FastAPI
 from openai.types.audio import speech_create_params
 
 import zbook
-from zbook.api import residents
-from zbook.api.choices import Choices
-from zbook.api.planner import Planner
-from zbook.api.speech import as_book
-from zbook.api.streaming import MOST_CHARS, MOST_STREAMS
+from zbook.api import stream_takes as residents
+from zbook.api.prepare.choices import Choices
+from zbook.api.prepare.planner import Planner
+from zbook.api.say import as_book
+from zbook.api.stream import MOST_CHARS, MOST_STREAMS
 from zbook.api.voices import listed_voice
 from zbook.errors import UsageError
-from zbook.jobs.workspace import open_workspace
-from zbook.pipeline.listen.verdict import Verdict
+from zbook.jobs.store.workspace import open_workspace
+from zbook.pipeline.check.verdict import Verdict
 from zbook.voices.builtin import builtin_voice
 from zbook.voices.catalogue import enrolled_path
 from zbook.web import speech
@@ -59,7 +59,7 @@ async def heard(speaker, text, **choices):
 @pytest.fixture
 def http(engine, monkeypatch):
     """The route in this process, where the engine can be told to fail."""
-    monkeypatch.setattr("zbook.api.streaming._has_default_voice", lambda: False)
+    monkeypatch.setattr("zbook.api.stream._has_default_voice", lambda: False)
     app = FastAPI()
     app.state.options = zbook.EngineOptions()
     answer_failures(app)

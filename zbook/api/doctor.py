@@ -16,17 +16,16 @@ import psutil
 
 from zbook import engines
 from zbook.api import StrPath
-from zbook.api.choices import Choices, GivenEngineOptions, given_values
-from zbook.api.finding import default_voice, find_voice
-from zbook.api.narrator import enroll_clip, heeded_options
+from zbook.api.prepare.cast import default_voice, enroll_clip, find_voice, heeded_options
+from zbook.api.prepare.choices import Choices, GivenEngineOptions, given_values
 from zbook.engines.interface import Engine, Request, Take
 from zbook.engines.options import EngineOptions
 from zbook.errors import UsageError, ZbookError
-from zbook.jobs.paces import default_pace
+from zbook.jobs.store.paces import default_pace
 from zbook.machine import peak_resident_bytes, staying_awake, usable_cores
-from zbook.pipeline.listen.listener import Listener, whisper_size
-from zbook.pipeline.listen.signal import check_signal
-from zbook.pipeline.listen.verdict import Verdict
+from zbook.pipeline.check.listener import Listener, whisper_size
+from zbook.pipeline.check.signal import check_signal
+from zbook.pipeline.check.verdict import Verdict
 from zbook.pipeline.read.language import require_language
 from zbook.storage import home, size_text
 from zbook.voices.pace import measuring_passage

@@ -5,12 +5,12 @@ from pathlib import Path
 import regex
 
 from zbook.api import StrPath, absolute
-from zbook.api.choices import Choices, GivenEngineOptions, given_values
-from zbook.api.narrator import enroll_clip
-from zbook.engines.specs import SPECS
+from zbook.api.prepare.cast import enroll_clip
+from zbook.api.prepare.choices import Choices, GivenEngineOptions, given_values
+from zbook.engines.table import SPECS
 from zbook.errors import UsageError, ZbookError
-from zbook.jobs.database import connect, database_path
-from zbook.jobs.paces import Paces
+from zbook.jobs.store.database import connect, database_path
+from zbook.jobs.store.paces import Paces
 from zbook.storage import atomic_write
 from zbook.voices.catalogue import SUFFIX, enrolled_path, enrolled_paths, find_enrolled
 from zbook.voices.voice import Voice

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from zbook.cli import books, cleaning, reviewing, serving, speech
+from zbook.cli import clean, render, review, serve, voices
 from zbook.cli.display import MessageHandler
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.results import Interrupted, Unfinished
@@ -52,7 +52,7 @@ class _Group(click.Group):
 def _offer_resume(ctx: click.Context, cause: BaseException) -> None:
     if isinstance(cause, Interrupted | Unfinished):
         for job in ["--all"] if len(cause.jobs) > 1 else cause.jobs:
-            command = shlex.join(["zbook", "resume", job, *ctx.meta.get(books.RESUME_OPTIONS, [])])
+            command = shlex.join(["zbook", "resume", job, *ctx.meta.get(render.RESUME_OPTIONS, [])])
             click.echo(f"Finished chunks are kept. To go on: {command}", err=True)
 
 
@@ -79,6 +79,6 @@ def main(ctx: click.Context) -> None:
     ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
 
 
-for module in books, reviewing, cleaning, speech, serving:
+for module in render, review, clean, voices, serve:
     for command in module.COMMANDS:
         main.add_command(command)

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from zbook.engines.interface import Engine
 from zbook.engines.options import EngineOptions
-from zbook.engines.specs import SPECS
+from zbook.engines.table import SPECS
 from zbook.errors import needing_extra
 
 # onnxruntime reads this as it loads, which any engine's imports may cause.

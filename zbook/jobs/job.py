@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from zbook.engines.options import EngineOptions
-from zbook.jobs.takes import content_key
+from zbook.jobs.store.takes import content_key
 from zbook.pipeline.book import Correction, Metadata
-from zbook.pipeline.lexicon import Lexicon
+from zbook.pipeline.spoken.lexicon import Lexicon
 from zbook.voices.voice import Voice
 
 

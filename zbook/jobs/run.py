@@ -10,20 +10,20 @@ from functools import cache
 from zbook.engines.interface import Engine
 from zbook.engines.zonos2.identity import is_same_identity
 from zbook.errors import ZbookError
-from zbook.jobs.attempts import Policy, Task, missing_tasks
-from zbook.jobs.cluster import cluster_crew
-from zbook.jobs.crew import Crew, LocalCrew, OpenEngine
-from zbook.jobs.database import EXPECTED_FAILURES, explain
+from zbook.jobs.disk_space import require_room
 from zbook.jobs.job import CastVoice, Job
-from zbook.jobs.locks import wait_for_cleaning
-from zbook.jobs.press import Press
 from zbook.jobs.progress import Meter, OnProgress
 from zbook.jobs.results import Interrupted, Result, Spoken, Unfinished
-from zbook.jobs.room import require_room
-from zbook.jobs.status import note_shown
+from zbook.jobs.speak.cluster import open_cluster
+from zbook.jobs.speak.machines import Machines, OpenEngine, ThisMachine
+from zbook.jobs.speak.policy import Policy, Task, missing_tasks
+from zbook.jobs.speak.worker import OnSettled, Worker
+from zbook.jobs.store.database import EXPECTED_FAILURES, explain
+from zbook.jobs.store.locks import wait_for_cleaning
+from zbook.jobs.store.status import note_shown
+from zbook.jobs.store.workspace import Workspace
 from zbook.jobs.work import Work
-from zbook.jobs.worker import OnSettled, Worker
-from zbook.jobs.workspace import Workspace
+from zbook.jobs.write.background import BackgroundWriter
 from zbook.machine import staying_awake
 
 log = logging.getLogger(__name__)
@@ -40,8 +40,8 @@ def finish_jobs(
 ) -> list[Result]:
     """Speak what is missing and write each book. One that cannot be written stops no other."""
     jobs = [work.job for work in works]
-    press, local = Press(workspace, works, force=force), LocalCrew(open_engine)
-    hired = nullcontext[Crew](local) if cluster is None else cluster_crew(cluster, jobs, local)
+    press, local = BackgroundWriter(workspace, works, force=force), ThisMachine(open_engine)
+    hired = nullcontext[Machines](local) if cluster is None else open_cluster(cluster, jobs, local)
     try:
         with staying_awake(), closing(press), hired as crew:
             failures = _speak_and_write(workspace, works, crew, progress, press)
@@ -60,9 +60,9 @@ def finish_jobs(
 def _speak_and_write(
     workspace: Workspace,
     works: list[Work],
-    crew: Crew,
+    crew: Machines,
     progress: OnProgress | None,
-    press: Press,
+    press: BackgroundWriter,
 ) -> list[str]:
     """Gives what went wrong. Books that were spoken before a failure are still written."""
     try:
@@ -82,11 +82,11 @@ def speak_jobs(
     progress: OnProgress | None,
 ) -> Iterator[tuple[Job, Spoken]]:
     """On this machine, and without writing any book."""
-    return _speak_with(LocalCrew(open_engine), workspace, works, progress, lambda *_: None)
+    return _speak_with(ThisMachine(open_engine), workspace, works, progress, lambda *_: None)
 
 
 def _speak_with(
-    crew: Crew,
+    crew: Machines,
     workspace: Workspace,
     works: list[Work],
     progress: OnProgress | None,
@@ -99,10 +99,10 @@ def _speak_with(
     for work in works:
         job, chunks = work.job, work.chunks(workspace)
         if job.is_freed and (not work.exports or work.exports[0].chapters is None):
-            workspace.queue.save(replace(job, is_freed=False))
-        policies[job.id] = {name: Policy(workspace.store, job, name) for name in job.cast}
+            workspace.jobs.save(replace(job, is_freed=False))
+        policies[job.id] = {name: Policy(workspace.takes, job, name) for name in job.cast}
         needed = {queued.number for queued in chunks}
-        missing[job.id] = missing_tasks(workspace.queue, policies[job.id], job, needed)
+        missing[job.id] = missing_tasks(workspace.jobs, policies[job.id], job, needed)
         total += sum(queued.chunk.seconds for queued in chunks)
 
     def spoken(job: Job) -> Spoken:
@@ -122,7 +122,7 @@ def _speak_with(
 
 
 def _engine_by_engine(
-    crew: Crew,
+    crew: Machines,
     workspace: Workspace,
     groups: list[tuple[Engine, list[Task]]],
     meter: Meter,
@@ -138,7 +138,7 @@ def _engine_by_engine(
         own = list(dict.fromkeys(task.policy for task in tasks))
         try:
             introduce(engine, [(policy.job, policy.cast) for policy in own])
-            ears = crew.open_ears(engine)
+            ears = crew.open_listen_queue(engine)
             for listener in filter(None, (policy.checks.listener for policy in own)):
                 ears.prepare(listener)
             for job in Worker(workspace, tasks, ears, meter, on_settled).run(engine):
@@ -175,7 +175,7 @@ def _require_room(
         for task in group:
             rate = rate_of(task.policy.cast.voice)
             # A chunk that has a take may only need to be listened to.
-            if not workspace.store.attempts(task.queued.content):
+            if not workspace.takes.attempts(task.queued.content):
                 samples += rate * task.queued.chunk.seconds
             rates[task.job.id] = max(rate, rates[task.job.id])
     require_room(workspace, [(w, rates[w.job.id]) for w in works if w.job.id in rates], samples)

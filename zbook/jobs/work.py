@@ -4,13 +4,13 @@ import logging
 from dataclasses import dataclass, replace
 
 from zbook.errors import ZbookError
-from zbook.jobs.exports import Export
-from zbook.jobs.files import FileState, Upkeep
 from zbook.jobs.job import Job
-from zbook.jobs.outputs import Outputs, place_of
-from zbook.jobs.publish import check_exports, exported_chunks, needs_writing, reserve
-from zbook.jobs.queue import QueuedChunk
-from zbook.jobs.workspace import Workspace
+from zbook.jobs.store.exports import Export
+from zbook.jobs.store.files import FileState, Upkeep
+from zbook.jobs.store.jobs import StoredChunk
+from zbook.jobs.store.outputs import Outputs, place_of
+from zbook.jobs.store.workspace import Workspace
+from zbook.jobs.write.export import check_exports, exported_chunks, needs_writing, reserve
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +23,8 @@ class Work:
     is_done: bool = False
     """Whether the files are known to be current, so that not even the takes are looked at."""
 
-    def chunks(self, workspace: Workspace) -> list[QueuedChunk]:
-        titles, chunks = workspace.queue.chapters(self.job), workspace.queue.chunks(self.job)
+    def chunks(self, workspace: Workspace) -> list[StoredChunk]:
+        titles, chunks = workspace.jobs.chapters(self.job), workspace.jobs.chunks(self.job)
         own = (exported_chunks(self.job, each, titles, chunks)[1] for each in self.exports)
         numbers = {queued.number for each in own for queued in each}
         return [queued for queued in chunks if queued.number in numbers or not self.exports]
@@ -43,7 +43,7 @@ def work_for(
     A selection of chapters is written alone. It fails now if `first` could not be written later.
     With `is_quick`, a job whose files are current is done, even if it has lost takes.
     """
-    exports, titles = check_exports(workspace, job), workspace.queue.chapters(job)
+    exports, titles = check_exports(workspace, job), workspace.jobs.chapters(job)
     own = next((each for each in exports if first and each.key == first.key), None)
     own = own or own_export(workspace, job)
     is_alone = first is not None and first.chapters is not None

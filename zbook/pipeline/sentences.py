@@ -83,3 +83,9 @@ def _segmenter(language: str) -> Any:
         from pysbd.languages import LANGUAGE_CODES
 
     return Segmenter(language if language in LANGUAGE_CODES else "en")
+
+
+_UNSPACED = r"\p{Han}\p{Hira}\p{Kana}\p{Thai}"
+
+
+TOKEN = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|\n+|\S", regex.V1)

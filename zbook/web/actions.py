@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Request
 from pydantic import BaseModel, Field
 
-from zbook.api.machine import status
+from zbook.api.status import status
 
 router = APIRouter(prefix="/api/jobs/{job}")
 

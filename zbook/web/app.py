@@ -8,11 +8,11 @@ from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from zbook.api.runner import Runner
 from zbook.engines.options import EngineOptions
 from zbook.web import actions, jobs, speech, uploads, voices
 from zbook.web.errors import answer_failures
 from zbook.web.guard import Guard
+from zbook.web.tasks import Runner
 
 _STATIC = Path(__file__).with_name("static")
 

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
-from zbook.api.proofing import NotFound
+from zbook.api.proof import NotFound
 from zbook.errors import ZbookError
 from zbook.storage import home
 

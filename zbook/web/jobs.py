@@ -6,9 +6,9 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 
-from zbook.api import proofing
-from zbook.jobs.overview import Summary
-from zbook.jobs.proofs import ChunkProof
+from zbook.api import proof as proofing
+from zbook.jobs.review.chunks import ChunkProof
+from zbook.jobs.review.summary import Summary
 from zbook.web.errors import reworded
 
 Json = dict[str, Any]

@@ -10,7 +10,7 @@ from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, field_validator
 from starlette.types import Receive, Scope, Send
 
-from zbook.api.streaming import MEDIA_TYPES, Busy, Speaker
+from zbook.api.stream import MEDIA_TYPES, Busy, Speaker
 from zbook.api.voices import listed_or_openai_voice
 from zbook.errors import UsageError, ZbookError
 

@@ -5,10 +5,10 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from zbook.api.planning import plan
-from zbook.api.uploads import Upload
+from zbook.api.plan import plan
 from zbook.api.voices import listed_voice
 from zbook.web.bodies import SavedBody, Scratch
+from zbook.web.upload_store import Upload
 
 router = APIRouter(prefix="/api/uploads")
 

@@ -19,7 +19,7 @@ from zbook.engines.interface import Event, NextRequest, Progress, Request, Take,
 from zbook.engines.options import EngineOptions
 from zbook.engines.server.client import Client
 from zbook.engines.server.retries import Retrier
-from zbook.engines.specs.server import MAX_CHARS
+from zbook.engines.server.spec import MAX_CHARS
 from zbook.errors import UsageError, ZbookError
 from zbook.voices.profile import Profile
 from zbook.voices.voice import Voice
@@ -182,3 +182,7 @@ def _xvector_file(voice: Voice) -> str:
     file = io.BytesIO()
     np.save(file, xvector)
     return base64.b64encode(file.getvalue()).decode()
+
+
+def open_engine(name: str, options: EngineOptions) -> Server:
+    return Zonos2Server(options) if name == "zonos2-server" else OpenAiServer(options)

@@ -9,7 +9,7 @@ from zbook.pipeline.export.cache import ChapterCache, OnEncoded
 from zbook.pipeline.export.layout import AudioFile, Layout
 from zbook.pipeline.export.mux import mux
 from zbook.pipeline.export.target import writing
-from zbook.pipeline.subtitles import Cue, chapter_cues, write_subtitles
+from zbook.pipeline.timing.subtitles import Cue, chapter_cues, write_subtitles
 from zbook.storage import atomic_write
 
 BeforePublish = Callable[[Path, Path], None]

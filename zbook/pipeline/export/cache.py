@@ -15,8 +15,9 @@ from typing import IO, TYPE_CHECKING
 from zbook.errors import ZbookError
 from zbook.machine import usable_cores
 from zbook.pipeline.export.encode import Encoding, encode, read_packets
-from zbook.pipeline.master import Mastering, master
-from zbook.pipeline.stitch import Gaps, Passage
+from zbook.pipeline.master import master
+from zbook.pipeline.master.settings import Gaps, Mastering
+from zbook.pipeline.master.stitch import ChosenTake
 from zbook.storage import atomic_write
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ OnEncoded = Callable[[float, float], None]
 class Recipe:
     """All that decides a chapter's packets."""
 
-    passages: Sequence[Passage]
+    passages: Sequence[ChosenTake]
     gaps: Gaps
     mastering: Mastering
     encoding: Encoding

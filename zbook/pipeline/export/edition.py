@@ -8,8 +8,8 @@ from zbook.pipeline.export import acx
 from zbook.pipeline.export.cache import Recipe
 from zbook.pipeline.export.encode import Encoding, choose_encoding, longest_seconds
 from zbook.pipeline.export.target import Target
-from zbook.pipeline.master import Mastering
-from zbook.pipeline.stitch import Gaps, Passage, measure
+from zbook.pipeline.master.settings import Gaps, Mastering
+from zbook.pipeline.master.stitch import ChosenTake, measure
 
 # An encoder pads each chapter to whole packets.
 _PADDING_SECONDS = 0.2
@@ -38,7 +38,7 @@ class Edition:
     def planned_seconds(self, chunk: Chunk) -> float:
         return (chunk.seconds + self.gaps.after(chunk.break_after) / 1000) / self.mastering.speed
 
-    def measure(self, passages: Sequence[Passage]) -> tuple[int, float]:
+    def measure(self, passages: Sequence[ChosenTake]) -> tuple[int, float]:
         """The highest rate among a chapter's takes, and the most seconds that it can last."""
         rate, seconds = measure(passages, self.gaps)
         return rate, seconds / self.mastering.speed + _PADDING_SECONDS
@@ -56,7 +56,7 @@ class Edition:
     def longest_file(self, encoding: Encoding) -> float:
         return acx.LONGEST_SECONDS if self.target.preset else longest_seconds(encoding)
 
-    def recipe(self, passages: Sequence[Passage], encoding: Encoding) -> Recipe:
+    def recipe(self, passages: Sequence[ChosenTake], encoding: Encoding) -> Recipe:
         loudness = self.mastering.loudness + _LOST_IN_ENCODING_DB.get(encoding.format, 0)
         is_coarse = encoding.bit_rate < choose_encoding(encoding.format, encoding.rate, 0).bit_rate
         headroom = _COARSE_HEADROOM_DB if is_coarse else 0

@@ -10,20 +10,15 @@ from zbook.pipeline.book import Metadata
 from zbook.pipeline.export.edition import Edition
 from zbook.pipeline.export.encode import Encoding
 from zbook.pipeline.export.tags import Tags, book_tags
-from zbook.pipeline.export.target import (
-    numbered_paths,
-    playlist_path,
-    safe_name,
-    volume_folder,
-)
-from zbook.pipeline.stitch import Passage
+from zbook.pipeline.export.target import numbered_paths, playlist_path, safe_name, volume_folder
+from zbook.pipeline.master.stitch import ChosenTake
 
 
 @dataclass(frozen=True)
 class AudioChapter:
     number: int
     title: str
-    passages: Sequence[Passage]
+    passages: Sequence[ChosenTake]
     part: int = 0
     """From 1, if the chapter is too long for one file."""
     seconds: float = 0

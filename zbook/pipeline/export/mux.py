@@ -6,12 +6,12 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zbook.pipeline.export import id3, mp4, vorbis
 from zbook.pipeline.export.encode import OPUS_PACKET_MS, Encoding, Packets
-from zbook.pipeline.export.flac import write_flac
+from zbook.pipeline.export.formats import id3, mp4, vorbis
+from zbook.pipeline.export.formats.flac import write_flac
+from zbook.pipeline.export.formats.wav import write_wav
 from zbook.pipeline.export.spans import Spans, spans_of
 from zbook.pipeline.export.tags import MOST_LISTED, Tags, storable
-from zbook.pipeline.export.wav import write_wav
 
 if TYPE_CHECKING:
     import av

@@ -6,17 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zbook.audio import Audio, fade_edges
-from zbook.pipeline.master import Mastering
 from zbook.pipeline.master.filters import change_tempo, k_weighted
 from zbook.pipeline.master.limiter import bring_to
 from zbook.pipeline.master.plan import plan_powers
-from zbook.pipeline.stitch import Gaps, Passage, stitch
+from zbook.pipeline.master.settings import Gaps, Mastering
+from zbook.pipeline.master.stitch import ChosenTake, stitch
 
 _ROOM_TONE_DB = -75
 
 
 def finished_blocks(
-    passages: Sequence[Passage], gaps: Gaps, mastering: Mastering, rate: int
+    passages: Sequence[ChosenTake], gaps: Gaps, mastering: Mastering, rate: int
 ) -> Iterator[NDArray[np.float32]]:
     powers = iter(plan_powers(passages, gaps, mastering))
     blocks = stitch(

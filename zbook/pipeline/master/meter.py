@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zbook.audio import Audio
-from zbook.pipeline.listen.levels import running_mean
+from zbook.pipeline.check.levels import running_mean
 
 STEP_SECONDS = 0.1
 """BS.1770 measures blocks of four such steps."""

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zbook.audio import Audio
-from zbook.pipeline.master import Mastering, meter
+from zbook.pipeline.master import meter
 from zbook.pipeline.master.filters import k_weighted
-from zbook.pipeline.stitch import Gaps, Passage, Piece, lay_out
+from zbook.pipeline.master.settings import Gaps, Mastering
+from zbook.pipeline.master.stitch import ChosenTake, Piece, lay_out
 
 # From a whisper's periodicity to a voice's, with a slope so that no take sits on an edge.
 _PERIODICITY = (0.28, 0.40)
@@ -45,7 +46,7 @@ class _Take:
         return sum(part.seconds for part in self.parts)
 
 
-def plan_powers(passages: Sequence[Passage], gaps: Gaps, mastering: Mastering) -> list[float]:
+def plan_powers(passages: Sequence[ChosenTake], gaps: Gaps, mastering: Mastering) -> list[float]:
     """The power that each piece of the chapter is to have, weighted as the target is."""
     takes = [_measure_take(pieces, mastering) for pieces in lay_out(passages, gaps)]
     if all(take.level < meter.power_of(_NOISE_DB) for take in takes):

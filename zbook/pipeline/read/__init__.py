@@ -35,7 +35,7 @@ def read_book(path: Path, language: str | None = None, *, keep: Collection[str] 
     keep = kept_kinds(keep)
     with _explaining_failures(path):
         if path.is_file() and is_script(path):
-            from zbook.pipeline.script import read_script
+            from zbook.pipeline.read.script import read_script
 
             return read_script(path, stated)
     source = read_source(path, keep)
@@ -101,7 +101,7 @@ def _read_by_format(path: Path, keep: Collection[str]) -> Source:
     suffix = path.suffix.lower()
     _refuse_other_formats(path, start)
     if suffix == ".epub" or start.startswith(b"PK\x03\x04"):
-        from zbook.pipeline.read.epub import read_epub
+        from zbook.pipeline.read.epub.reader import read_epub
 
         return read_epub(path, keep)
     if suffix in MARKDOWN_SUFFIXES:
@@ -109,10 +109,10 @@ def _read_by_format(path: Path, keep: Collection[str]) -> Source:
 
         return read_markdown(path, keep)
     if suffix in HTML_SUFFIXES or _HTML_START.match(start):
-        from zbook.pipeline.read.webpage import read_html
+        from zbook.pipeline.read.html.reader import read_html
 
         return read_html(path, keep)
-    from zbook.pipeline.read.plain import read_plain
+    from zbook.pipeline.read.plain.reader import read_plain
 
     return read_plain(path)
 

@@ -35,7 +35,7 @@ def plain_description(stated: str | None) -> str | None:
     """Paragraphs are parted by a blank line."""
     text = (stated or "").strip()[:_LONGEST_DESCRIPTION]
     if _HTML.search(text):
-        from zbook.pipeline.read.markup import read_page
+        from zbook.pipeline.read.html.markup import read_page
 
         try:
             items = read_page(text).items

@@ -17,14 +17,14 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
-from zbook.pipeline.read import roles
 from zbook.pipeline.read.blocks import ChapterStart, Skip, Source, Text, tidy
 from zbook.pipeline.read.decode import read_text
 from zbook.pipeline.read.details import whole_characters
+from zbook.pipeline.read.html import roles
+from zbook.pipeline.read.html.markup import read_page
+from zbook.pipeline.read.html.outline import to_blocks
+from zbook.pipeline.read.html.unclosed import as_text
 from zbook.pipeline.read.limits import DEEPEST_MARKDOWN, OverLimit
-from zbook.pipeline.read.markup import read_page
-from zbook.pipeline.read.outline import to_blocks
-from zbook.pipeline.read.unclosed import as_text
 
 _FRONT_MATTER = Skip("Front matter", "it describes the file")
 _FENCED = re.compile(r"\s*---[ \t]*\n(?=\S)(.{0,20000}?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from rapidfuzz.distance import Indel
 
-from zbook.pipeline.alignment import TOKEN
+from zbook.pipeline.sentences import TOKEN
 from zbook.pipeline.spoken.reading import Reading
 
 

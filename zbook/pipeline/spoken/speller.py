@@ -6,8 +6,8 @@ from functools import lru_cache
 import regex
 
 from zbook.pipeline.book import PARAGRAPH_BREAK, Paragraph
-from zbook.pipeline.lexicon import Lexicon
 from zbook.pipeline.spoken.language import load_language
+from zbook.pipeline.spoken.lexicon import Lexicon
 from zbook.pipeline.spoken.reading import Reading, SpokenText
 from zbook.pipeline.spoken.rules import Rule, Rules
 

@@ -1,0 +1,158 @@
+"""Write a job's stored takes anew."""
+
+from contextlib import closing, nullcontext
+from dataclasses import replace
+
+from zbook import engines
+from zbook.api import StrPath
+from zbook.api.prepare.choices import Choices, Values, given_values
+from zbook.api.prepare.output_options import GapChanges, TagChanges
+from zbook.errors import UsageError, ZbookError
+from zbook.jobs.job import Job
+from zbook.jobs.progress import OnProgress
+from zbook.jobs.results import Result, Spoken
+from zbook.jobs.revise import renew_credits, require_takes, with_whole_lexicon
+from zbook.jobs.run import speak_jobs
+from zbook.jobs.store.exports import Export
+from zbook.jobs.store.files import Upkeep
+from zbook.jobs.store.jobs import State
+from zbook.jobs.store.locks import is_running, lock_job
+from zbook.jobs.store.status import named_or_latest, note_shown
+from zbook.jobs.store.workspace import Workspace, open_workspace
+from zbook.jobs.work import Work, placed
+from zbook.jobs.write.export import open_cache, publish, reserve, write_export
+from zbook.pipeline.export import ChapterCache
+from zbook.pipeline.master.settings import Gaps, Mastering
+
+
+def export(
+    job: str | None = None,
+    *,
+    output: StrPath,
+    format: str | None = None,
+    split: bool | None = None,
+    bitrate: int | None = None,
+    preset: str | None = None,
+    subtitles: str | None = None,
+    gaps: GapChanges | None = None,
+    loudness: float | None = None,
+    speed: float | None = None,
+    tags: TagChanges | None = None,
+    partial: bool = False,
+    force: bool = False,
+    progress: OnProgress | None = None,
+) -> list[Result]:
+    """Write every spoken chapter of a job, by default the latest, in another format or sound.
+
+    The file keeps these settings whenever it is written again. With `partial`, write the chapters
+    that are finished, even while the job is running.
+    """
+    given = given_values(
+        None, gaps, tags,
+        output=output, format=format, split=split, bitrate=bitrate, preset=preset,
+        subtitles=subtitles, loudness=loudness, speed=speed,
+    )  # fmt: skip
+    Choices(given).check()
+    if partial and preset:
+        raise UsageError("--preset acx is for a finished book, so it does not go with --partial.")
+    with open_workspace() as workspace, closing(open_cache()) as cache:
+        job_id = named_or_latest(workspace.connection, job)
+        is_shared = partial and is_running(job_id)
+        with nullcontext() if is_shared else lock_job(job_id):
+            saved = workspace.job(job_id)
+            require_takes(saved)
+            chapters, notes = _spoken_chapters(workspace, saved, partial)
+            wanted = replace(_as_wished(workspace, saved, given), chapters=chapters)
+            if is_shared or (partial and notes):
+                result = _write_partial(workspace, saved, wanted, cache, force, progress)
+            else:
+                result = _write(workspace, saved, wanted, cache, force, progress)
+            note_shown(workspace.connection, [job_id] if result.flagged else [])
+            return [replace(result, notes=[*notes, *result.notes])]
+
+
+def _as_wished(workspace: Workspace, job: Job, given: Values) -> Export:
+    """Return the export with the given options over those of its file, or else of the job."""
+    wishes, own = Choices(given).output_options, Choices(job.choices).output_options
+    target = wishes.target(wishes.change_tags(job.metadata))
+    gaps, mastering = own.change_gaps(Gaps()), own.change_mastering(Mastering())
+    base = Export(target, gaps, mastering, job.metadata, upkeep=Upkeep.RENEWED)
+    if earlier := workspace.exports.at(job, base):
+        upkeep = Upkeep.RENEWED if earlier.upkeep is Upkeep.NONE else earlier.upkeep
+        # Subtitles that exist are renewed anyway, and only asking again may replace edited ones.
+        kept = replace(earlier.target, path=target.path, subtitles=None)
+        base = replace(earlier, target=kept, upkeep=upkeep)
+    changes = {k: v for k, v in given.items() if k not in ("output", "format", "split")}
+    return replace(
+        base,
+        target=wishes.change_target(base.target),
+        gaps=wishes.change_gaps(base.gaps),
+        mastering=wishes.change_mastering(base.mastering),
+        tags=wishes.change_tags(base.tags),
+        changes=base.changes | changes,
+        is_stale=True,
+    )
+
+
+def _spoken_chapters(
+    workspace: Workspace, job: Job, partial: bool
+) -> tuple[list[int] | None, list[str]]:
+    """Return the chapters to write, or None for all, and a note of those that are left out."""
+    titles = workspace.jobs.chapters(job)
+    lacking = (State.PENDING, State.FAILED) if partial else (State.PENDING,)
+    chunks = workspace.jobs.chunks(job)
+    unfinished = {each.chapter for each in chunks if each.choice.state in lacking} & titles.keys()
+    due = [each for each in workspace.exports.of(job) if each.is_due]
+    if not partial and any(each.has(number) for each in due for number in unfinished):
+        raise ZbookError(
+            f"Some chunks are not spoken yet. Run `zbook resume {job.id}`, "
+            "or export the finished chapters with --partial."
+        )
+    if not (finished := sorted(titles.keys() - unfinished)):
+        raise ZbookError("No chapter is finished yet. `zbook status` shows the progress.")
+    if not unfinished:
+        return None if job.has_all_chapters else finished, []
+    starts = sorted(number for number in unfinished if number - 1 not in unfinished)
+    ends = sorted(number for number in unfinished if number + 1 not in unfinished)
+    runs = (f"{a}-{b}" if a < b else str(a) for a, b in zip(starts, ends, strict=True))
+    return finished, [f"Not spoken yet, and so left out: chapter {', '.join(runs)}."]
+
+
+def _write(
+    workspace: Workspace,
+    job: Job,
+    wanted: Export,
+    cache: ChapterCache,
+    force: bool,
+    progress: OnProgress | None,
+) -> Result:
+    export, spoken = placed(workspace, job, wanted, force=force), Spoken()
+    reserve(workspace, job.id, export, workspace.jobs.chapters(job), force=force)
+    workspace.exports.save(job, export)
+    workspace.jobs.save(job)
+    if export.target.preset:
+        job = renew_credits(workspace, with_whole_lexicon(workspace, job))
+        ((_, spoken),) = speak_jobs(workspace, [Work(job, [export])], engines.open_engine, progress)
+    return publish(workspace, job, export, spoken, cache, force=force, progress=progress)
+
+
+def _write_partial(
+    workspace: Workspace,
+    job: Job,
+    wanted: Export,
+    cache: ChapterCache,
+    force: bool,
+    progress: OnProgress | None,
+) -> Result:
+    """Write what there is. The job does not renew it, and may be running in another process."""
+    wanted = replace(wanted, target=replace(wanted.target, preset=None), upkeep=Upkeep.NONE)
+    export = placed(workspace, job, wanted, force=force)
+    earlier = workspace.exports.at(job, replace(export, chapters=None))
+    if earlier and earlier.upkeep is not Upkeep.NONE:
+        workspace.exports.outdate(job, earlier)
+    result, written = write_export(
+        workspace, job, export, Spoken(), cache, force, progress, is_partial=True
+    )
+    if not export.target.split and (earlier is None or earlier.upkeep is Upkeep.NONE):
+        workspace.exports.save(job, replace(export, written=written))
+    return result

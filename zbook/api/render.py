@@ -1,0 +1,219 @@
+"""Render one book, or a shelf of them."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from zbook.api import StrPath
+from zbook.api.prepare.choices import GivenEngineOptions, given_values
+from zbook.api.prepare.draft import Command, Draft, say_what_is_kept
+from zbook.api.prepare.failures import Failures
+from zbook.api.prepare.inputs import Shelf, find_books
+from zbook.api.prepare.library import Library
+from zbook.api.prepare.output_options import GapChanges, TagChanges
+from zbook.api.prepare.planner import Planner, require_language_of
+from zbook.api.prepare.recognise import Recogniser
+from zbook.api.sample import LONGEST_CHUNK_SECONDS, plan_sample
+from zbook.api.say import say_plan
+from zbook.errors import UsageError
+from zbook.jobs.progress import OnProgress
+from zbook.jobs.results import Result
+from zbook.jobs.run import finish_jobs
+from zbook.jobs.speak.cluster import check_address
+from zbook.jobs.store.database import connect_to_read, path_text
+from zbook.jobs.store.workspace import Workspace, open_workspace
+from zbook.jobs.work import Work, work_for
+from zbook.pipeline.plan.planning import chapter_ranges, check_limit
+
+log = logging.getLogger(__name__)
+
+
+def render(
+    books: StrPath | Iterable[StrPath],
+    *,
+    voice: StrPath | None = None,
+    dialogue_voice: StrPath | None = None,
+    output: StrPath | None = None,
+    format: str | None = None,
+    split: bool | None = None,
+    bitrate: int | None = None,
+    preset: str | None = None,
+    subtitles: str | None = None,
+    loudness: float | None = None,
+    speed: float | None = None,
+    tags: TagChanges | None = None,
+    chapters: str | None = None,
+    keep: Collection[str] | None = None,
+    language: str | None = None,
+    lexicon: StrPath | None = None,
+    chars_per_second: float | None = None,
+    max_seconds: float | None = None,
+    gaps: GapChanges | None = None,
+    options: GivenEngineOptions = None,
+    seed: int | None = None,
+    check: bool | None = None,
+    listen: bool | None = None,
+    reset: bool = False,
+    forget: Collection[str] = (),
+    sample: bool = False,
+    cluster: str | None = None,
+    force: bool = False,
+    progress: OnProgress | None = None,
+) -> list[Result]:
+    """Turn books into audiobooks, speaking only the chunks that have no take yet.
+
+    A book's job keeps each option until it is given again or named in `forget`, and `reset`
+    starts from the defaults. A folder stands for the books in it. Every book, the voice and every
+    output are checked before the first word is spoken, and one bad book of several stops no
+    other. With `sample`, only half a minute of each book is spoken, and no job is made or changed.
+    """
+    given = given_values(
+        options, gaps, tags,
+        voice=voice, dialogue_voice=dialogue_voice, output=output, format=format, split=split,
+        bitrate=bitrate, preset=preset, subtitles=subtitles, loudness=loudness, speed=speed,
+        keep=keep, language=language, lexicon=lexicon, chars_per_second=chars_per_second,
+        max_seconds=max_seconds, seed=seed, check=check, listen=listen,
+    )  # fmt: skip
+    command = Command(given=given, reset=reset, forget=forget, chapters=chapters, force=force)
+    if cluster is not None:
+        if sample:
+            raise UsageError("--sample is spoken here, so it does not go with --cluster.")
+        check_address(cluster)
+    shelf = find_books(books, command.choices(None)["lexicon"])
+    with closing(Failures(len(shelf.books), alone=shelf.is_one_book)) as batch:
+        if sample:
+            with connect_to_read() as connection:
+                planner = Planner(Workspace.of(connection))
+                return _speak_samples(shelf, command, planner, batch, progress)
+        with open_workspace() as workspace:
+            planner = Planner(workspace)
+            works = _save_jobs(shelf, command, planner, batch)
+            open_engine = planner.casting.open_engine
+            return batch.finish(
+                [work.job for work in works],
+                lambda: finish_jobs(
+                    workspace, works, open_engine, force=force, progress=progress, cluster=cluster
+                ),
+            )
+
+
+def _check_for_shelf(shelf: Shelf, command: Command, planner: Planner) -> None:
+    """Refuse once what would fail for every book."""
+    choices = command.choices(None)
+    choices.output_options.check_for_shelf(
+        len(shelf.books), is_trial="output" not in choices.values
+    )
+    planner.lexicon(choices, None)
+    check_limit(choices["chars_per_second"] or 100, choices["max_seconds"])
+    if command.chapters is not None:
+        chapter_ranges(command.chapters)
+    if name := command.given.get("dialogue_voice"):
+        planner.casting.voice(name, "en", choices)
+    if "voice" in command.given:
+        voice = planner.casting.voice(None, "en", choices)
+        if choices["language"]:
+            require_language_of(voice, choices["language"])
+
+
+def _drafts(shelf: Shelf, command: Command, planner: Planner, batch: Failures) -> Iterator[Draft]:
+    """Yield a draft for each book but the copies of another."""
+    if not shelf.is_one_book:
+        _check_for_shelf(shelf, command, planner)
+    recogniser, first = Recogniser(planner.workspace), dict[str, Path]()
+    paths = {path_text(path.resolve()): path for path in shelf.books}
+    for path in batch.each("Planning", shelf.books):
+        draft = None
+        with batch.trying(path):
+            draft = Draft(path, command, planner, recogniser)
+        if draft is None:
+            continue
+        original = first.setdefault(draft.found.job_id, paths.get(draft.found.source, path))
+        if original == path:
+            yield draft
+        else:
+            log.info("%s is a copy of %s, and is not rendered twice.", path, original)
+            batch.leave_out()
+
+
+def _save_jobs(shelf: Shelf, command: Command, planner: Planner, batch: Failures) -> list[Work]:
+    workspace, output = planner.workspace, command.choices(None)["output"]
+    is_library = not shelf.is_one_book and (output is not None or shelf.has_folder)
+    library = Library(Path(output or ".").absolute(), workspace) if is_library else None
+    drafts = []
+    for draft in _drafts(shelf, command, planner, batch):
+        with batch.trying(draft.path):
+            batch.lock(draft.path, draft.found.job_id)
+            draft.choose_export(library, is_one_of_several=not shelf.is_one_book)
+            drafts.append(draft)
+    say_what_is_kept(drafts)
+    _refuse_shared_outputs(drafts)
+    cast, works = [], []
+    for draft in batch.each("Checking", _with_voices(drafts, planner, batch)):
+        with batch.trying(draft.path):
+            draft.cast()
+            cast.append(draft)
+    for draft in batch.each("Saving", cast):
+        with batch.trying(draft.path):
+            draft.save()
+            is_quick, force = not shelf.is_one_book, command.force
+            works.append(
+                work_for(workspace, draft.job, draft.export, force=force, is_quick=is_quick)
+            )
+    return works
+
+
+def _with_voices(drafts: list[Draft], planner: Planner, batch: Failures) -> list[Draft]:
+    """Return the books that have a voice. If all have the same, its failure is the command's."""
+    voiced, narrators = [], set()
+    for draft in drafts:
+        with batch.trying(draft.path):
+            voice = planner.casting.voice(
+                None, draft.metadata.language, draft.choices, draft.earlier
+            )
+            narrators.add((voice, draft.choices.engine_options))
+            voiced.append(draft)
+    if len(narrators) == 1 and len(voiced) > 1:
+        first = voiced[0]
+        planner.casting.cast([], first.metadata.language, first.choices, first.earlier)
+    return voiced
+
+
+def _speak_samples(
+    shelf: Shelf, command: Command, planner: Planner, batch: Failures, progress: OnProgress | None
+) -> list[Result]:
+    results, titles = [], Counter[str]()
+    for draft in _drafts(shelf, command, planner, batch):
+        with batch.trying(draft.path):
+            choices = draft.choices.changed(output=command.choices(None)["output"])
+            choices = choices.changed(
+                max_seconds=min(choices["max_seconds"], LONGEST_CHUNK_SECONDS)
+            )
+            paced = plan_sample(
+                planner, draft.tagged_book, choices, draft.earlier, command.chapters
+            )
+            target = choices.output_options.sample_target(
+                paced.plan.metadata, shared=not shelf.is_one_book
+            )
+            titles[name := target.path.stem.casefold()] += 1
+            if titles[name] > 1:
+                stem = f"{target.path.stem} ({titles[name]})"
+                target = replace(target, path=target.path.with_stem(stem))
+            results.append(
+                say_plan(planner, paced, choices, draft.earlier, target, command.force, progress)
+            )
+    return batch.conclude(results)
+
+
+def _refuse_shared_outputs(drafts: list[Draft]) -> None:
+    sources: dict[str, Path] = {}
+    for draft in drafts:
+        # A Mac's disk does not tell upper case from lower.
+        path = draft.export.target.path
+        if (other := sources.setdefault(str(path).casefold(), draft.path)) != draft.path:
+            raise UsageError(
+                f"{other} and {draft.path} would both be written to {path}. "
+                "Render them one at a time, each with its own -o."
+            )

@@ -1,0 +1,192 @@
+"""One short text to one audio file."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from zbook.api import StrPath, absolute
+from zbook.api.prepare.cast import Casting
+from zbook.api.prepare.choices import Choices, GivenEngineOptions, given_values
+from zbook.api.prepare.planner import PacedPlan, Planner
+from zbook.audio import Audio
+from zbook.engines.interface import Progress, Request, Take
+from zbook.errors import UsageError, ZbookError
+from zbook.jobs.job import Job
+from zbook.jobs.progress import Meter, OnProgress
+from zbook.jobs.results import Result, Spoken
+from zbook.jobs.run import introduce, speak_jobs
+from zbook.jobs.store.database import connect, connect_to_read
+from zbook.jobs.store.exports import Export, Written
+from zbook.jobs.store.outputs import Outputs
+from zbook.jobs.store.takes import seed_for, take_key
+from zbook.jobs.store.workspace import Workspace, open_workspace
+from zbook.jobs.work import Work
+from zbook.jobs.write.clips import passage_of
+from zbook.jobs.write.export import result_of
+from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph, Plan
+from zbook.pipeline.export import Target, clip_format, write_audio
+from zbook.pipeline.master import master
+from zbook.pipeline.master.settings import Gaps, Mastering
+from zbook.pipeline.master.stitch import measure
+from zbook.pipeline.read.blocks import tidy
+from zbook.pipeline.read.language import require_language
+from zbook.pipeline.sentences import has_words
+from zbook.storage import atomic_write
+
+# What `say` wrote, `say` may replace. No job has this id.
+_OWNER = "say"
+_GAPS = Gaps(chapter_ms=0)
+
+
+def say(
+    text: str,
+    output: StrPath,
+    *,
+    voice: StrPath | None = None,
+    language: str | None = None,
+    lexicon: StrPath | None = None,
+    chars_per_second: float | None = None,
+    max_seconds: float | None = None,
+    options: GivenEngineOptions = None,
+    seed: int | None = None,
+    check: bool | None = None,
+    listen: bool | None = None,
+    raw: bool = False,
+    force: bool = False,
+    progress: OnProgress | None = None,
+) -> Result:
+    """Speak a text as a book would be spoken, and keep no job.
+
+    With `raw`, the engine gets the text as it is, once, and its samples are written as they are.
+    """
+    path = absolute(output)
+    target = Target(path, clip_format(path), split=False)
+    book = as_book(text, language or "en")
+    given = given_values(
+        options, voice=voice, lexicon=lexicon, chars_per_second=chars_per_second,
+        max_seconds=max_seconds, seed=seed, check=check, listen=listen,
+    )  # fmt: skip
+    choices = Choices.of(given).check().for_language(book.metadata.language)
+    choices = choices.changed(dialogue_voice=None)
+    with connect_to_read() as connection:
+        planner = Planner(Workspace.of(connection))
+        paced = planner.plan(book, choices)
+    with _clip(target, force, exact=raw) as write:
+        job, export = (
+            planner.job(_OWNER, paced, choices),
+            Export(target, _GAPS, Mastering(), book.metadata),
+        )
+        if raw:
+            audio, result = _speak_raw(text, job, path, planner.casting, progress)
+        else:
+            audio, result = _speak_checked(paced.plan, job, export, planner.casting, progress)
+        write(audio)
+    return result
+
+
+def say_plan(
+    planner: Planner,
+    paced: PacedPlan,
+    choices: Choices,
+    earlier: Job | None,
+    target: Target,
+    force: bool,
+    progress: OnProgress | None,
+) -> Result:
+    """Speak one short chapter to a file, with the sound that the book would have."""
+    with _clip(target, force) as write:
+        wishes, job = choices.output_options, planner.job(_OWNER, paced, choices, earlier)
+        export = Export(
+            target, wishes.change_gaps(Gaps()), wishes.change_mastering(Mastering()), job.metadata
+        )
+        audio, result = _speak_checked(paced.plan, job, export, planner.casting, progress)
+        write(audio)
+    return result
+
+
+@contextmanager
+def _clip(target: Target, force: bool, exact: bool = False) -> Iterator[Callable[[Audio], None]]:
+    """Reserve the file, and give what writes it."""
+    path = target.path
+    with connect() as connection, TemporaryDirectory(prefix="zbook-") as temporary:
+        outputs = Outputs(connection, _OWNER, target, force=force)
+        draft = Path(temporary, path.name)
+        outputs.reserve([path])
+
+        def write(audio: Audio) -> None:
+            write_audio(draft, audio, exact=exact, kbps=target.bitrate)
+            with atomic_write(path) as scratch:
+                shutil.copyfile(draft, scratch)
+                outputs.before_publish(path, scratch)
+
+        yield write
+
+
+def as_book(text: str, language: str) -> Book:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise UsageError("The text is not valid UTF-8. Check the terminal's encoding.") from None
+    paragraphs = [Paragraph(words) for part in re.split(r"\n\s*\n", text) if (words := tidy(part))]
+    paragraphs = [paragraph for paragraph in paragraphs if has_words(paragraph.text)]
+    if not paragraphs:
+        raise UsageError("There is nothing to say. Give some words.")
+    return Book(Metadata("", None, require_language(language)), [Chapter("", paragraphs)], [])
+
+
+@contextmanager
+def spoken_in_scratch(
+    plan: Plan, job: Job, casting: Casting, progress: OnProgress | None
+) -> Iterator[tuple[Workspace, Spoken]]:
+    """Speak a job in a workspace of its own, which is gone afterwards."""
+    with TemporaryDirectory(prefix="zbook-") as folder, open_workspace(Path(folder)) as workspace:
+        workspace.jobs.save(job)
+        workspace.jobs.save_chapters(job, {each.number: each.title for each in plan.chapters})
+        chunks = [(each.number, chunk) for each in plan.chapters for chunk in each.chunks]
+        workspace.jobs.save_chunks(job, chunks, before=None)
+        ((_, spoken),) = speak_jobs(workspace, [Work(job, [])], casting.open_engine, progress)
+        yield workspace, spoken
+
+
+def _speak_checked(
+    plan: Plan, job: Job, export: Export, casting: Casting, progress: OnProgress | None
+) -> tuple[Audio, Result]:
+    with spoken_in_scratch(plan, job, casting, progress) as (workspace, spoken):
+        chunks = workspace.jobs.chunks(job)
+        passages = [passage_of(workspace.takes, job, queued) for queued in chunks]
+        rate, _ = measure(passages, export.gaps)
+        blocks = master(passages, export.gaps, export.mastering, rate)
+        audio, path = Audio(np.concatenate(list(blocks)), rate), os.fspath(export.target.path)
+        export = replace(export, written=Written(path, [path], seconds=audio.seconds))
+        result = result_of(workspace, job, export, chunks, spoken)
+        return audio, replace(
+            result, flagged_chunks=[replace(c, takes=[]) for c in result.flagged_chunks]
+        )
+
+
+def _speak_raw(
+    text: str, job: Job, path: Path, casting: Casting, progress: OnProgress | None
+) -> tuple[Audio, Result]:
+    narrator = job.narrator
+    engine = casting.open_engine(narrator.voice.engine, narrator.options)
+    introduce(engine, [(job, narrator)])
+    key, planned = take_key(job.content_of(text, None), 0), job.seconds_of(text)
+    requests = iter([Request(key, text, narrator.voice, seed_for(key), planned)])
+    meter, audio = Meter(planned, planned, progress), None
+    meter.report()
+    for event in engine.speak(lambda: next(requests, None)):
+        if isinstance(event, Take):
+            audio = event.audio
+        elif isinstance(event, Progress) and key in event.seconds:
+            meter.advance(key, event.seconds[key], planned)
+            meter.report()
+    if audio is None or not len(audio.samples):
+        raise ZbookError("The engine gave no audio. Try another --seed or another text.")
+    return audio, Result(job.id, path, 1, 1, 0, 0, round(audio.seconds, 3), [], [], [path])

@@ -1,0 +1,184 @@
+"""Texts to streams of encoded sound, for many callers at once."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from zbook.api import StrPath
+from zbook.api.prepare.cast import settle_model_dir
+from zbook.api.prepare.choices import Choices, given_values
+from zbook.api.prepare.planner import Planner
+from zbook.api.say import as_book
+from zbook.api.stream_takes import Residents
+from zbook.audio import Audio, Flac
+from zbook.engines.interface import Take
+from zbook.engines.options import EngineOptions
+from zbook.engines.table import SPECS
+from zbook.errors import UsageError, ZbookError
+from zbook.jobs.store.database import connect_to_read
+from zbook.jobs.store.workspace import Workspace
+from zbook.pipeline.book import PARAGRAPH_BREAK, Chunk
+from zbook.pipeline.check.verdict import Verdict
+from zbook.pipeline.export.stream import MEDIA_TYPES, StreamEncoder
+from zbook.pipeline.master import master
+from zbook.pipeline.master.filters import change_tempo
+from zbook.pipeline.master.settings import Gaps, Mastering
+from zbook.pipeline.master.stitch import ChosenTake
+from zbook.pipeline.plan.chunk import Chunker
+from zbook.pipeline.plan.passages import Part
+from zbook.pipeline.plan.passages import Passage as TextPassage
+from zbook.pipeline.spoken.reading import SpokenText
+from zbook.voices.builtin import builtin_voice
+from zbook.voices.voice import Voice
+
+MOST_CHARS = 20_000
+MOST_STREAMS = 32
+# Shorter than a book's, as other callers wait behind each chunk.
+_CHUNK_SECONDS, _OPENING_SECONDS = 20, 7
+_CHUNKS_AHEAD = 2
+_GAPS = Gaps(chapter_ms=0)
+
+
+class Busy(ZbookError):
+    """As many streams are open as are allowed."""
+
+
+class Speaker:
+    """Its streams share each model and its batch. For use from one event loop."""
+
+    def __init__(self, options: EngineOptions | None = None, most_streams: int = MOST_STREAMS):
+        self._options = settle_model_dir(options or EngineOptions())
+        self._residents = Residents(self._options)
+        self._free_places = most_streams
+
+    async def stream(
+        self,
+        text: str,
+        *,
+        voice: StrPath | None = None,
+        language: str | None = None,
+        format: str = "mp3",
+        speed: float = 1,
+        seed: int = 0,
+        check: bool = True,
+    ) -> AsyncGenerator[bytes]:
+        """The bytes of one file, a chunk at a time. Closing or cancelling it stops the work."""
+        _check_request(text, format, speed)
+        if not self._free_places:
+            raise Busy("Too many texts are being spoken. Try again in a moment.")
+        self._free_places -= 1
+        try:
+            cast, chunks = await asyncio.to_thread(self._plan, text, voice, language)
+            encoder, left = None, deque(chunks)
+            async with aclosing(self._takes(chunks, cast, seed, check)) as takes:
+                async for take, verdict in takes:
+                    encoder = encoder or StreamEncoder(format, take.audio.rate)
+                    chunk = left.popleft()
+                    audio = await asyncio.to_thread(
+                        _finish, chunk, take, verdict, encoder.rate, speed
+                    )
+                    yield await asyncio.to_thread(encoder.encode, audio, is_last=not left)
+        finally:
+            self._free_places += 1
+
+    async def warm_up(self) -> None:
+        """Load the default voice, if that needs no download."""
+        if not self._options.server and await asyncio.to_thread(_has_default_voice):
+            async for _ in self.stream("It is 9 o'clock. All is ready, and all is well. " * 3):
+                pass
+
+    def free_memory(self, idle_seconds: float = 0) -> None:
+        """Unload the models that have been idle so long, but for the small default voice.
+
+        Any thread may call it.
+        """
+        self._residents.unload(idle_seconds, keep=builtin_voice("en"))
+
+    def _plan(
+        self, text: str, name: StrPath | None, language: str | None
+    ) -> tuple[Voice, list[Chunk]]:
+        try:
+            choices = Choices(given_values(self._options, voice=name, max_seconds=_CHUNK_SECONDS))
+            with connect_to_read() as connection:
+                planner = Planner(Workspace.of(connection))
+                voice = planner.casting.voice(None, language or "en", choices, enroll=True)
+                book = as_book(text, language or _usual_language(voice))
+                paced = planner.plan(book, choices)
+        except ZbookError as error:
+            raise UsageError(str(error)) from error
+        language = book.metadata.language
+        first, *others = paced.plan.chapters[0].chunks
+        opening = _opening(first, Chunker(language, paced.chars_per_second, _OPENING_SECONDS))
+        return replace(voice, language=language), [*opening, *others]
+
+    async def _takes(
+        self, chunks: list[Chunk], voice: Voice, seed: int, check: bool
+    ) -> AsyncGenerator[tuple[Take, Verdict]]:
+        """Only a little ahead of the reader, which bounds memory and gives others their turn."""
+        coming = (self._residents.good_take(chunk, voice, seed, check) for chunk in chunks)
+        started = deque([asyncio.create_task(next(coming))])
+        try:
+            while started:
+                judged = await started.popleft()
+                while len(started) < _CHUNKS_AHEAD and (work := next(coming, None)):
+                    started.append(asyncio.create_task(work))
+                yield judged
+        finally:
+            for task in started:
+                task.cancel()
+            await asyncio.gather(*started, return_exceptions=True)
+
+
+def _check_request(text: str, format: str, speed: float) -> None:
+    if len(text) > MOST_CHARS:
+        raise UsageError(f"The text is over {MOST_CHARS:,} characters. Send it in parts.")
+    if format not in MEDIA_TYPES:
+        raise UsageError(f"The format must be one of {', '.join(MEDIA_TYPES)}.")
+    if not 0.25 <= speed <= 4:
+        raise UsageError(f"The speed must be from 0.25 to 4, not {speed:g}.")
+
+
+def _has_default_voice() -> bool:
+    from zbook.engines.piper.engine import is_downloaded
+
+    return is_downloaded(builtin_voice("en").name)
+
+
+def _usual_language(voice: Voice) -> str:
+    spec = SPECS[voice.engine]
+    return "en" if spec.speaks(voice, "en") else next(iter(spec.languages(voice) or ["en"]))
+
+
+def _opening(first: Chunk, chunker: Chunker) -> list[Chunk]:
+    """The first chunk with its start cut off as another, so that sound comes soon."""
+    paragraphs = first.spoken.split(PARAGRAPH_BREAK)
+    parts = [Part(SpokenText(words), 0, len(words)) for words in paragraphs]
+    head, *others = chunker.chunks(TextPassage(parts, None, first.break_after))
+    if not others or not first.spoken.startswith(head.spoken):
+        return [first]
+    rest = first.spoken.removeprefix(head.spoken).lstrip()
+    return [head, replace(first, text=rest, spoken=rest, seconds=first.seconds - head.seconds)]
+
+
+def _finish(chunk: Chunk, take: Take, verdict: Verdict, rate: int, speed: float) -> Audio:
+    """Mastered as a chapter of its own, with the pause that follows it."""
+    # Mastering changes the tempo by a factor of two at most.
+    mastering = Mastering(speed=min(max(speed, 0.5), 2))
+    with TemporaryDirectory(prefix="zbook-") as folder:
+        passage = ChosenTake(
+            Path(folder, "take.flac"),
+            chunk.spoken,
+            take.marks or verdict.words,
+            chunk.break_after,
+            marks_are_heard=not take.marks,
+            pause_ms=_GAPS.after(chunk.break_after),
+        )
+        passage.take.write_bytes((take.flac or Flac.encode(take.audio)).content)
+        audio = Audio(np.concatenate(list(master([passage], _GAPS, mastering, rate))), rate)
+    return audio if speed == mastering.speed else change_tempo(audio, speed / mastering.speed)

@@ -1,0 +1,155 @@
+"""The commands that work on voices and the model."""
+
+from typing import Any
+
+import click
+
+import zbook
+from zbook.cli import options
+from zbook.cli.display import clock, print_json, print_table, progress_bar
+from zbook.cli.render import run_and_report
+
+
+@click.command()
+@click.argument("text")
+@click.option("-o", "--output", metavar="OUT", required=True, help="The audio file to write.")
+@click.option(
+    "--raw",
+    is_flag=True,
+    help="Give the engine the text whole, and keep its samples as they are.",
+)
+@options.voice_options
+@options.server_options
+@options.text_options
+@options.speaking_options
+@options.force_option
+def say(text: str, **values: Any) -> None:
+    """Speak a short text.
+
+    \b
+    zbook say "Call me Ishmael." --voice alice -o hello.wav
+    """
+    values.update(options=options.take_engine_options(values))
+    run_and_report(lambda progress: [zbook.say(text, progress=progress, **values)], as_json=False)
+
+
+@click.group()
+def voices() -> None:
+    """List, clone, tune and remove voices."""
+
+
+@voices.command("list")
+@options.json_option
+def list_voices(as_json: bool) -> None:
+    """Show the built-in voices and the enrolled ones."""
+    found = zbook.list_voices()
+    if as_json:
+        print_json(found)
+    else:
+        rows = [
+            (
+                voice.name,
+                voice.engine,
+                voice.language or "many",
+                ", ".join(f"{pace:g} in {language}" for language, pace in voice.paces.items()),
+                voice.path or "built in",
+            )
+            for voice in found
+        ]
+        print_table([("VOICE", "ENGINE", "LANGUAGE", "CHARS/S", "FILE"), *rows])
+
+
+@voices.command()
+@click.argument("clip")
+@click.option("-o", "--output", metavar="NAME.zonos", help="The voice's name, and a file for it.")
+@options.model_options
+@options.force_option
+def enroll(clip: str, output: str | None, force: bool, **values: Any) -> None:
+    """Clone the voice in a clip. Have the speaker's consent.
+
+    \b
+    zbook voices enroll recording.m4a -o alice.zonos
+    """
+    voice = zbook.enroll(clip, output, options=options.take_engine_options(values), force=force)
+    click.echo(f"Enrolled the voice {voice.name}: {voice.path}", err=True)
+
+
+@voices.command()
+@click.argument("voice")
+@click.option("--language", metavar="L", default="en", show_default=True, help="Whose pace.")
+@click.option("--chars-per-sec", "chars_per_second", type=float, metavar="N", help="Set the pace.")
+@click.option("--measure", is_flag=True, help="Measure it afresh, on a short passage.")
+@click.option("--reset", is_flag=True, help="Forget what was set and what was learned.")
+@options.server_options
+@options.speaking_options
+@options.json_option
+def tune(voice: str, as_json: bool, **values: Any) -> None:
+    """Show, measure or set a voice's pace.
+
+    A pace that is not known yet is measured. Books that have a job keep theirs.
+
+    \b
+    zbook voices tune alice --language de
+    """
+    values.update(options=options.take_engine_options(values))
+    with progress_bar() as progress:
+        pace = zbook.tune(voice, progress=progress, **values)
+    if as_json:
+        print_json(pace)
+        return
+    origin = {
+        "set": "as set",
+        "learned": f"learned from {clock(pace.seconds)} of speech",
+        "default": "the language's starting figure",
+    }
+    click.echo(f"{pace.chars_per_second:g} characters per second, {origin[pace.source]}.")
+
+
+@voices.command()
+@click.argument("voice")
+def remove(voice: str) -> None:
+    """Forget an enrolled voice."""
+    zbook.remove_voice(voice)
+    click.echo(f"Removed the voice {voice}.", err=True)
+
+
+@click.command()
+@click.option("--synthetic", is_flag=True, help="Use a full-size random checkpoint: no download.")
+@options.speaking_options
+@options.json_option
+def bench(synthetic: bool, as_json: bool, **values: Any) -> None:
+    """Measure how fast ZONOS2 runs on this machine."""
+    report = zbook.bench(options.take_engine_options(values), synthetic=synthetic)
+    if as_json:
+        print_json(report)
+    else:
+        print_table(list(report.items()))
+
+
+@click.command()
+@click.option("--voice", metavar="VOICE", help="The voice to check.  [default: a built-in voice]")
+@click.option("--language", metavar="L", default="en", show_default=True, help="What to speak.")
+@options.server_options
+@options.speaking_options
+@options.json_option
+def doctor(as_json: bool, **values: Any) -> None:
+    """Check that this machine will give a good book.
+
+    It takes a minute or two. The report holds nothing private, so it can go into a bug report.
+
+    \b
+    zbook doctor --voice alice.zonos
+    """
+    values.update(options=options.take_engine_options(values))
+    diagnosis = zbook.doctor(**values)
+    if as_json:
+        print_json(diagnosis)
+    else:
+        print_table(list(diagnosis.versions.items()))
+        click.echo()
+        print_table([(c.name, "ok" if c.ok else "FAILED", c.detail) for c in diagnosis.checks])
+    if not all(check.ok for check in diagnosis.checks):
+        click.get_current_context().exit(1)
+
+
+COMMANDS = (say, voices, doctor, bench)

@@ -1,0 +1,1 @@
+"""KittenTTS, VoxCPM2 and Maya2, through mlx-audio."""

@@ -1,0 +1,82 @@
+"""Piper voices on the CPU."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from zbook import hub
+from zbook.engines.by_sentence import SentenceEngine, Synthesis
+from zbook.engines.interface import Engine
+from zbook.engines.options import EngineOptions
+from zbook.engines.piper.model import PiperModel
+from zbook.errors import ZbookError
+from zbook.voices.voice import Voice
+
+REPO = "rhasspy/piper-voices"
+_NAME = re.compile(r"(?P<locale>(?P<language>[a-z]+)_[A-Z]+)-(?P<speaker>\w+)-(?P<quality>\w+)")
+# Raise it when a change here alters the sound, so that stored takes are not mixed with new ones.
+_REVISION = 1
+
+
+def open_engine(name: str, options: EngineOptions) -> Engine:
+    return PiperEngine()
+
+
+class PiperEngine(SentenceEngine):
+    description = "Piper on the CPU"
+    pause_seconds = 0.25
+
+    def __init__(self) -> None:
+        self._models: dict[str, PiperModel] = {}
+        self._identities: dict[str, str] = {}
+
+    def identity(self, voice: Voice) -> str:
+        if voice.name not in self._identities:
+            model = self._model(voice)
+            digest = hashlib.sha256(model.config_path.read_bytes())
+            with model.path.open("rb") as weights:
+                hashlib.file_digest(weights, lambda: digest)
+            self._identities[voice.name] = f"piper/{_REVISION}/{digest.hexdigest()}"
+        return self._identities[voice.name]
+
+    def sample_rate(self, voice: Voice) -> int:
+        return self._model(voice).rate
+
+    def sentences(self, text: str, voice: Voice) -> Iterator[tuple[int, Synthesis]]:
+        model = self._model(voice)
+        model.load()
+        for offset, phonemes in model.sentences(text):
+            yield offset, partial(model.synthesize, phonemes)
+
+    def _model(self, voice: Voice) -> PiperModel:
+        if voice.name not in self._models:
+            self._models[voice.name] = PiperModel(fetch_voice(voice.name))
+        return self._models[voice.name]
+
+
+def is_downloaded(name: str) -> bool:
+    files = _files(name)
+    return bool(files and hub.cached(REPO, files))
+
+
+def fetch_voice(name: str) -> Path:
+    unknown = ZbookError(
+        f"Piper has no voice {name!r}. Names look like en_US-ljspeech-medium, "
+        f"and are listed at huggingface.co/{REPO}."
+    )
+    if not (files := _files(name)):
+        raise unknown
+    try:
+        return hub.download(REPO, files) / files[0]
+    except hub.NotInRepository:
+        raise unknown from None
+
+
+def _files(name: str) -> list[str]:
+    """The weights and their settings. Empty if no voice can have this name."""
+    if (parts := _NAME.fullmatch(name)) is None:
+        return []
+    file = "{language}/{locale}/{speaker}/{quality}/".format(**parts.groupdict()) + f"{name}.onnx"
+    return [file, f"{file}.json"]

@@ -1,0 +1,49 @@
+"""Whether the disks have room for a run, judged from its plan."""
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from zbook.errors import ZbookError
+from zbook.jobs.store.workspace import Workspace
+from zbook.jobs.work import Work
+from zbook.jobs.write.export import cache_folder
+from zbook.storage import file_bytes, size_text
+
+# FLAC leaves speech at about half of its 16 bits, and some takes are made twice.
+_TAKE_BYTES_PER_SAMPLE = 1.1
+# For the database's log, and the files under way.
+_SPARE_BYTES = 5 * 10**6
+
+
+def require_room(workspace: Workspace, works: list[tuple[Work, int]], samples: float) -> None:
+    """Each work comes with its sample rate. `samples` is how much sound is still to be spoken."""
+    needs = [(workspace.takes.folder, samples * _TAKE_BYTES_PER_SAMPLE + _SPARE_BYTES)]
+    for work, rate in works:
+        chunks, cache = work.chunks(workspace), cache_folder() / work.job.id
+        cached = sum(map(file_bytes, cache.glob("*-packets")))
+        for export in work.exports:
+            edition = export.edition
+            seconds = sum(edition.planned_seconds(q.chunk) for q in chunks if export.has(q.chapter))
+            encoded = seconds * edition.encoding(rate, [0]).bytes_per_second
+            needs += [(cache, max(0, encoded - cached)), (export.target.path, encoded)]
+    for folder, needed in _by_disk(needs).items():
+        disk = shutil.disk_usage(folder)
+        # Some network shares give no size at all.
+        if disk.total and needed > disk.free:
+            raise ZbookError(
+                f"This needs about {size_text(needed)} on the disk of {folder}, which has "
+                f"{size_text(disk.free)} free. Make room: `zbook clean` shows what zbook holds."
+            )
+
+
+def _by_disk(needs: Iterable[tuple[Path, float]]) -> Counter[Path]:
+    """Each file system is named by the first of its folders."""
+    disks: dict[int, Path] = {}
+    totals: Counter[Path] = Counter()
+    for path, size in needs:
+        folder = next(filter(os.path.isdir, [path, *path.parents]))
+        totals[disks.setdefault(folder.stat().st_dev, folder)] += round(size)
+    return totals

@@ -1,0 +1,1 @@
+"""Showing a job's chunks and progress to people."""

@@ -1,0 +1,1 @@
+"""Speaking a job's chunks, and deciding which takes are good enough."""

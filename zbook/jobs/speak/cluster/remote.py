@@ -1,0 +1,130 @@
+"""The tasks that run on Dask workers."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from distributed import get_worker, secede
+
+from zbook.audio import Flac, Mark
+from zbook.engines.interface import Request
+from zbook.engines.options import EngineOptions
+from zbook.engines.zonos2.identity import is_same_identity
+from zbook.errors import ZbookError
+from zbook.jobs.speak.checks import listener_for
+from zbook.jobs.speak.cluster.engines import preparing, resident
+from zbook.machine import code_version, limit_cores
+from zbook.pipeline.check.verdict import Verdict
+from zbook.voices.voice import Voice
+
+_TIMER_MS = 500
+_ears = ThreadPoolExecutor(1, thread_name_prefix="listen")
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a worker must have to take part."""
+
+    engine: str
+    options: EngineOptions
+    identities: dict[Voice, str]
+    languages: frozenset[str]
+    """In which takes are listened to."""
+
+
+@dataclass(frozen=True)
+class Ready:
+    description: str
+    capacity: int
+
+
+@dataclass(frozen=True)
+class PackedTake:
+    """A take as it will be stored, which spares the network and the coordinator."""
+
+    flac: bytes
+    """Empty if there is no sound."""
+    rate: int
+    ended: bool
+    marks: tuple[Mark, ...]
+
+
+@dataclass(eq=False)
+class WorkerFailed(Exception):
+    """Dask does not say on which worker a task raised."""
+
+    address: str
+    reason: str
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return WorkerFailed, (self.address, self.reason)
+
+
+@contextmanager
+def _owning_up() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        reason = str(error) if isinstance(error, ZbookError) else repr(error)
+        raise WorkerFailed(get_worker().address, reason) from error
+
+
+def version() -> str:
+    """Return the version of this worker's code.
+
+    Every zbook must keep this name, or an unequal worker could not say what it is.
+    """
+    return code_version()
+
+
+def prepare(order: Order) -> Ready:
+    """Load what the order needs, or raise the reason why this worker cannot."""
+    limit_cores(get_worker().state.nthreads)
+    _slow_timers()
+    with preparing(order.engine, _own(order.engine, order.options)) as engine:
+        for voice, identity in order.identities.items():
+            if not is_same_identity(identity, engine.identity(voice)):
+                raise ZbookError(
+                    f"It has other weights for the voice {voice.name} than the job has."
+                )
+        for language in order.languages:
+            _ears.submit(listener_for(language).prepare).result()
+        return Ready(*engine.description_and_capacity())
+
+
+def speak(name: str, options: EngineOptions, identity: str, request: Request) -> PackedTake:
+    """Holds its Dask thread until the engine has room, which shows Dask how busy the worker is."""
+    ticket = resident(name, _own(name, options)).submit(request, identity)
+    ticket.admitted.wait()
+    secede()
+    with _owning_up():
+        take = ticket.take.result()
+    flac = Flac.encode(take.audio).content if take.audio.is_sound else b""
+    return PackedTake(flac, take.audio.rate, take.ended, take.marks)
+
+
+def listen(language: str, flac: bytes, spoken: str) -> Verdict:
+    secede()
+    audio = Flac.decode(flac).audio
+    with _owning_up():
+        return _ears.submit(listener_for(language).judge, audio, spoken).result()
+
+
+def _slow_timers() -> None:
+    """Dask's profiler and clock wake 150 times a second, which costs 3% of a core."""
+    for name, timer in get_worker().periodic_callbacks.items():
+        if name in ("profile", "tick"):
+            timer.callback_time = max(timer.callback_time, _TIMER_MS)
+
+
+def _own(engine: str, options: EngineOptions) -> EngineOptions:
+    """A folder that the command names may lie elsewhere on this machine, or nowhere."""
+    folder = os.environ.get("ZBOOK_MODEL_DIR")
+    if folder and (options.model_dir or engine == "zonos2"):
+        return replace(options, model_dir=folder)
+    if options.model_dir and not Path(options.model_dir).is_dir():
+        return replace(options, model_dir=None)
+    return options

@@ -1,0 +1,236 @@
+"""The workers that may do an order, and the tasks that they were given.
+
+Dask places the tasks, moves them from slow workers and reruns those of dead ones. All that is
+decided here is who takes part, and how much is handed over at a time.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from zbook.errors import ZbookError
+from zbook.jobs.speak.cluster import remote
+from zbook.jobs.speak.cluster.address import is_private
+from zbook.jobs.speak.cluster.connection import Connection
+
+log = logging.getLogger(__name__)
+
+_ROLL_CALL_SECONDS = 0.5
+_REMINDER_SECONDS = 600
+_FIRST = 9
+_MOST_FAILURES, _MOST_TRIES = 3, 8
+
+
+@dataclass
+class _Worker:
+    name: str
+    threads: int
+    question: Future[Any] | None = None
+    """Under way while it is vetted."""
+    has_same_version: bool = False
+    ready: remote.Ready | None = None
+
+
+@dataclass(eq=False)
+class _Errand:
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    priority: int
+    result: Future[Any] = field(default_factory=Future)
+    sent: Future[Any] | None = None
+    allowed: frozenset[str] = frozenset()
+    tries: int = 0
+    failed_on: set[str] = field(default_factory=set)
+
+
+class WorkerGroup:
+    """For one thread, which must call `attend` often."""
+
+    def __init__(self, connection: Connection, order: remote.Order) -> None:
+        self._connection, self._order = connection, order
+        self._workers: dict[str, _Worker] = {}
+        self._errands: dict[_Errand, None] = {}
+        self._ended: SimpleQueue[tuple[_Errand, Future[Any]]] = SimpleQueue()
+        self._next_roll_call = self._next_reminder = 0.0
+        self._losses = 0
+        self._vet_scheduler()
+
+    @property
+    def room(self) -> int:
+        """Enough to fill every batch, with a little in reserve for each free slot."""
+        return sum(w.ready.capacity + 2 * w.threads for w in self._workers.values() if w.ready)
+
+    def submit(self, function: Callable[..., Any], *arguments: Any, priority: int) -> Future[Any]:
+        errand = _Errand(function, arguments, priority)
+        self._errands[errand] = None
+        self._send(errand)
+        return errand.result
+
+    def attend(self, seconds: float) -> None:
+        """Wait so long at most for a task to end, and keep up with workers that come and go."""
+        if time.monotonic() >= self._next_roll_call:
+            self._call_roll()
+        self._hear_answers()
+        with suppress(Empty):
+            self._collect(*self._ended.get(timeout=min(seconds, 0.05 if self._is_vetting else 0.5)))
+
+    def close(self) -> None:
+        """Withdraw what has not ended, so that workers are free for the next order."""
+        for sent in *(e.sent for e in self._errands), *(w.question for w in self._workers.values()):
+            if sent:
+                sent.cancel()
+
+    @property
+    def _accepted(self) -> frozenset[str]:
+        return frozenset(address for address, worker in self._workers.items() if worker.ready)
+
+    @property
+    def _is_vetting(self) -> bool:
+        return any(worker.question for worker in self._workers.values())
+
+    def _vet_scheduler(self) -> None:
+        """It unpacks every task on the way."""
+        answer = self._connection.version_on(None)
+        while not wait([answer], timeout=1).done:
+            self._connection.workers()
+        if error := _failure(answer):
+            self._connection.workers()
+        if objection := _reason(error) if error else _objection_to(answer.result()):
+            raise ZbookError(
+                f"The scheduler {self._connection.address} is refused. {objection} "
+                "Install this zbook there, and start the scheduler again."
+            )
+
+    def _call_roll(self) -> None:
+        present = self._connection.workers()
+        self._next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
+        # One that keeps dying must not end the run while an earlier one is still loading.
+        earliest = next((address for address, w in self._workers.items() if w.question), None)
+        for address in self._workers.keys() - present.keys():
+            worker = self._workers.pop(address)
+            if worker.question:
+                worker.question.cancel()
+                log.warning("The worker %s has left before it was ready.", worker.name)
+                if address == earliest and not self._accepted:
+                    self._count_loss()
+            elif worker.ready:
+                log.info("The worker %s has left. Others take over its chunks.", worker.name)
+        for address in present.keys() - self._workers.keys():
+            self._greet(address, present[address])
+        self._send_stranded()
+        if self._accepted or self._is_vetting:
+            self._next_reminder = 0
+        elif time.monotonic() >= self._next_reminder:
+            self._next_reminder = time.monotonic() + _REMINDER_SECONDS
+            log.info(
+                "Waiting for a worker that can speak this. Start `dask worker %s` with the "
+                "options of docs/cluster.md.",
+                self._connection.address,
+            )
+
+    def _greet(self, address: str, about: dict[str, Any]) -> None:
+        name = address if about["name"] == address else f"{about['name']} ({address})"
+        worker = self._workers[address] = _Worker(name, about["nthreads"])
+        if is_private(address):
+            log.info("Preparing the worker %s.", name)
+            worker.question = self._connection.version_on(address)
+        else:
+            self._refuse(worker, "It is not on loopback, and does not use TLS.")
+
+    def _hear_answers(self) -> None:
+        for address, worker in self._workers.items():
+            if not (question := worker.question) or not question.done():
+                continue
+            worker.question = None
+            if error := _failure(question):
+                self._connection.workers()  # The fault may be the scheduler's.
+                self._refuse(worker, _reason(error))
+            elif worker.has_same_version:
+                worker.ready = ready = question.result()
+                log.info("The worker %s speaks with %s.", worker.name, ready.description)
+                self._send_stranded()
+            elif objection := _objection_to(question.result()):
+                self._refuse(worker, objection)
+            else:
+                worker.has_same_version = True
+                worker.question = self._connection.start(
+                    remote.prepare, (self._order,), workers=[address], priority=_FIRST
+                )
+
+    def _refuse(self, worker: _Worker, reason: str) -> None:
+        worker.ready = None
+        log.warning("The worker %s is refused. %s", worker.name, reason)
+
+    def _send_stranded(self) -> None:
+        accepted = self._accepted
+        stranded = [errand for errand in self._errands if not errand.allowed & accepted]
+        if any(errand.sent for errand in stranded):
+            self._count_loss()
+        for errand in stranded:
+            self._send(errand)
+
+    def _count_loss(self) -> None:
+        """A nanny starts a dead worker under a new address, so Dask alone would never give up."""
+        self._losses += 1
+        if self._losses > _MOST_TRIES:
+            raise ZbookError(
+                "Workers keep dying before they finish a chunk. See their logs. If they run out "
+                "of memory, resume with a smaller --batch."
+            )
+
+    def _send(self, errand: _Errand) -> None:
+        """With nobody to do it, it waits for a worker to be accepted."""
+        if errand.sent:
+            errand.sent.cancel()
+        errand.allowed, errand.sent = self._accepted, None
+        if errand.allowed:
+            placing = {"workers": sorted(errand.allowed), "priority": errand.priority}
+            errand.sent = self._connection.start(errand.function, errand.arguments, **placing)
+            errand.sent.add_done_callback(lambda sent: self._ended.put((errand, sent)))
+
+    def _collect(self, errand: _Errand, sent: Future[Any]) -> None:
+        if sent is not errand.sent:
+            return
+        if error := _failure(sent):
+            self._call_roll()
+            self._retry(errand, error)
+        else:
+            del self._errands[errand]
+            errand.sent, self._losses = None, 0
+            errand.result.set_result(sent.result())
+
+    def _retry(self, errand: _Errand, error: BaseException) -> None:
+        """One worker's trouble must not end the night. The same failure everywhere does."""
+        if isinstance(error, remote.WorkerFailed):
+            errand.failed_on.add(error.address)
+            if (worker := self._workers.get(error.address)) and worker.ready:
+                self._refuse(worker, error.reason)
+        has_help = self._accepted or self._is_vetting
+        if len(errand.failed_on) >= _MOST_FAILURES or (errand.failed_on and not has_help):
+            raise ZbookError(f"Every worker that tried a chunk has failed. {_reason(error)}")
+        errand.tries += 1
+        if errand.tries > _MOST_TRIES:
+            raise ZbookError(f"Workers keep dying on one chunk. {_reason(error)}")
+        self._send(errand)
+
+
+def _failure(ended: Future[Any]) -> BaseException | None:
+    return CancelledError("Dask dropped the task.") if ended.cancelled() else ended.exception()
+
+
+def _objection_to(version: str) -> str | None:
+    own = remote.version()
+    return None if version == own else f"It has zbook {version}, and this is {own}."
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, remote.WorkerFailed):
+        return error.reason
+    if isinstance(error, ImportError | AttributeError):
+        return f"It lacks this zbook ({error})."
+    return str(error) if isinstance(error, ZbookError) else f"{type(error).__name__}: {error}"

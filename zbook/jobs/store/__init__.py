@@ -1,0 +1,1 @@
+"""All SQL: jobs, takes, paces and written files. It imports nothing, so `status` stays quick."""

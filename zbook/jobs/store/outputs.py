@@ -1,0 +1,126 @@
+"""Which files zbook may replace or remove: those that the same owner wrote, and nobody changed."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterable
+from pathlib import Path
+
+from zbook.errors import ZbookError
+from zbook.jobs.store.database import path_text, transaction
+from zbook.pipeline.export import Target, check_writable
+from zbook.pipeline.export.target import volume_folder
+from zbook.pipeline.timing.subtitles import SUBTITLES
+
+
+def is_as_written(connection: sqlite3.Connection, owner: str, path: Path) -> bool:
+    """Whether the file is the owner's, and unchanged. It is read whole."""
+    return _target_of(connection, owner, path) is not None
+
+
+def place_of(target: Target) -> str:
+    return _place(target.path / f"*.{target.format}" if target.split else target.path)
+
+
+class Outputs:
+    """The files of one target. The owner's other targets may share their folder."""
+
+    def __init__(
+        self, connection: sqlite3.Connection, owner: str, target: Target, *, force: bool
+    ) -> None:
+        self._connection, self._owner, self._force = connection, owner, force
+        self._target = place_of(target)
+        self._folders = (
+            {target.path} if target.split else {target.path.parent, volume_folder(target)}
+        )
+        self._asked_subtitles = target.subtitles
+
+    def reserve(self, paths: list[Path]) -> None:
+        """Fail now if these could not be written later."""
+        check_writable(paths)
+        self._claim(path for path in paths if not self.spares(path))
+
+    def has_files(self) -> bool:
+        return bool(self._earlier())
+
+    def spares(self, path: Path) -> bool:
+        """Subtitles that were edited, or now serve another audio file, stay and stop nothing."""
+        if (kind := path.suffix[1:]) not in SUBTITLES or not path.is_file():
+            return False
+        if kind != self._asked_subtitles:
+            return not self._holds(path)
+        return not self._force and self._was_edited(path)
+
+    def subtitle_kinds(self) -> list[str]:
+        """Those that are asked for, and those that earlier audio has beside it."""
+        wanted = {self._asked_subtitles, *(path.suffix[1:] for path in self._earlier())}
+        return [kind for kind in SUBTITLES if kind in wanted]
+
+    def before_publish(self, final: Path, scratch: Path) -> None:
+        """Recorded before the rename, so that a kill on either side of it leaves a known file."""
+        self._record(final, scratch)
+        self._claim([final])
+
+    def remove_leftovers(self, written: list[Path]) -> None:
+        """The target's earlier files that are not among these, or players would play them too."""
+        # By inode, because a Mac's disk may keep an earlier spelling of a name.
+        current = {path.stat().st_ino for path in written}
+        for path in self._earlier():
+            if path.stat().st_ino not in current and self._holds(path):
+                path.unlink()
+
+    def _claim(self, paths: Iterable[Path]) -> None:
+        """Refuse files that are someone else's. With force they become ours, for a resume too."""
+        for path in filter(Path.is_file, paths):
+            if not self._force and is_as_written(self._connection, self._owner, path):
+                continue
+            if not self._force and not self._was_moved(path):
+                raise ZbookError(
+                    f"{path} exists, and is not a file that this job wrote. "
+                    "Choose another output, or replace it with --force."
+                )
+            self._record(path, path)
+
+    def _was_moved(self, path: Path) -> bool:
+        """Return whether the owner wrote this very file, under this name, in a folder now gone."""
+        query = "SELECT path FROM outputs WHERE owner = ? AND digest = ?"
+        rows = self._connection.execute(query, [self._owner, _digest(path)]).fetchall()
+        earlier = (Path(place) for (place,) in rows)
+        return any(each.name == path.name and not each.parent.exists() for each in earlier)
+
+    def _holds(self, path: Path) -> bool:
+        return _target_of(self._connection, self._owner, path) == self._target
+
+    def _was_edited(self, path: Path) -> bool:
+        query = "SELECT 1 FROM outputs WHERE owner = ? AND path = ?"
+        was_ours = self._connection.execute(query, [self._owner, _place(path)]).fetchone()
+        return bool(was_ours) and not is_as_written(self._connection, self._owner, path)
+
+    def _earlier(self) -> list[Path]:
+        query = "SELECT DISTINCT path FROM outputs WHERE owner = ? AND target = ?"
+        rows = self._connection.execute(query, [self._owner, self._target])
+        # A stored folder may be escaped, so only the names serve to find the files.
+        names = {Path(place).name for (place,) in rows}
+        paths = (folder / name for folder in self._folders for name in names)
+        return [path for path in paths if path.is_file()]
+
+    def _record(self, path: Path, content: Path) -> None:
+        row = self._owner, _digest(content), _place(path), self._target
+        with transaction(self._connection):
+            self._connection.execute("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?)", row)
+
+
+def _target_of(connection: sqlite3.Connection, owner: str, path: Path) -> str | None:
+    """For which the owner wrote the file as it is now."""
+    query = "SELECT target FROM outputs WHERE owner = ? AND path = ? AND digest = ?"
+    row = connection.execute(query, [owner, _place(path), _digest(path)]).fetchone()
+    return row[0] if row else None
+
+
+def _place(path: Path) -> str:
+    """A link in a file's place is replaced, and not followed."""
+    return path_text(path.parent.resolve() / path.name)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

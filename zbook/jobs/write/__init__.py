@@ -1,0 +1,1 @@
+"""Writing a job's audiobooks from its chosen takes."""

@@ -1,0 +1,139 @@
+"""Encoding chapters and writing books while the engine goes on speaking."""
+
+from collections import Counter, defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import replace
+
+from zbook.errors import ZbookError
+from zbook.jobs.job import Job
+from zbook.jobs.results import Result, Spoken
+from zbook.jobs.store.database import EXPECTED_FAILURES, explain
+from zbook.jobs.store.exports import Export
+from zbook.jobs.store.jobs import Choice, State, StoredChunk
+from zbook.jobs.store.workspace import Workspace, open_workspace
+from zbook.jobs.work import Work
+from zbook.jobs.write.clips import passage_of
+from zbook.jobs.write.export import (
+    check_exports,
+    exported_chunks,
+    needs_writing,
+    open_cache,
+    publish,
+    unwritten_result,
+)
+from zbook.pipeline.export import ChapterCache
+
+
+class BackgroundWriter:
+    def __init__(self, workspace: Workspace, works: list[Work], *, force: bool) -> None:
+        self._workspace, self._force = workspace, force
+        self._works = {work.job.id: work for work in works}
+        self._cache = open_cache()
+        self._chapters: dict[str, _Chapters] = {}
+        self._writer = ThreadPoolExecutor(1, thread_name_prefix="write")
+        self._books: dict[str, Future[Result]] = {}
+
+    def settled(self, job: Job, number: int, choice: Choice) -> None:
+        """Start encoding the chapters that now have all their takes."""
+        if job.id not in self._chapters:
+            export = self._works[job.id].exports[0]
+            self._chapters[job.id] = _Chapters(self._workspace, job, export, self._cache)
+        self._chapters[job.id].settle(number, choice)
+
+    def write(self, job: Job, spoken: Spoken) -> None:
+        """Does not wait."""
+        self._chapters.pop(job.id, None)
+        if (work := self._works[job.id]).is_done:
+            self._books[job.id] = Future()
+            result = unwritten_result(self._workspace, job, work.exports[0], spoken)
+            self._books[job.id].set_result(result)
+        else:
+            self._books[job.id] = self._writer.submit(self._write, work, spoken)
+
+    def failures(self) -> list[str]:
+        """Wait for the books, and give the reason for each one that is not written."""
+        wait(self._books.values())
+        failures = []
+        for book in self._books.values():
+            try:
+                book.result()
+            except EXPECTED_FAILURES as error:
+                failures.append(explain(error))
+        return failures
+
+    def results(self) -> dict[str, Result]:
+        return {
+            job_id: book.result()
+            for job_id, book in self._books.items()
+            if book.done() and not book.cancelled() and not book.exception()
+        }
+
+    def close(self) -> None:
+        """Abandon whatever is under way."""
+        self._writer.shutdown(wait=False, cancel_futures=True)
+        self._cache.close()
+        self._writer.shutdown()
+
+    def _write(self, work: Work, spoken: Spoken) -> Result:
+        # A connection serves only the thread that opened it.
+        with open_workspace() as workspace:
+            job, results = work.job, list[Result]()
+            for wanted in work.exports:
+                # Writing one export can settle another, so each is looked up anew.
+                now = {each.key: each for each in check_exports(workspace, job)}
+                export, force = now.get(wanted.key), self._force and not results
+                if export and (force or needs_writing(export)):
+                    results.append(
+                        publish(workspace, job, export, spoken, self._cache, force=force)
+                    )
+                elif not results:
+                    results.append(unwritten_result(workspace, job, export or wanted, spoken))
+            first, *others = results
+            return replace(first, notes=[*first.notes, *(f"Renewed {r.output}." for r in others)])
+
+
+class _Chapters:
+    """What each chapter of one job is waiting for."""
+
+    def __init__(self, workspace: Workspace, job: Job, export: Export, cache: ChapterCache) -> None:
+        self._store, self._job, self._cache = workspace.takes, job, cache
+        self._edition, queue = export.edition, workspace.jobs
+        self._chunks: defaultdict[int, list[StoredChunk]] = defaultdict(list)
+        self._choices: dict[int, Choice] = {}
+        self._chapter_of_pending: dict[int, int] = {}
+        self._missing: Counter[int] = Counter()
+        self._seconds: defaultdict[int, float] = defaultdict(float)
+        self._rate = 0
+        for queued in exported_chunks(job, export, queue.chapters(job), queue.chunks(job))[1]:
+            chapter = queued.chapter
+            self._chunks[chapter].append(queued)
+            self._choices[queued.number] = queued.choice
+            self._seconds[chapter] += self._edition.planned_seconds(queued.chunk)
+            if queued.choice.state is State.PENDING:
+                self._chapter_of_pending[queued.number] = chapter
+                self._missing[chapter] += 1
+        for chapter in self._chunks:
+            self._encode_if_whole(chapter)
+
+    def settle(self, number: int, choice: Choice) -> None:
+        self._choices[number] = choice
+        if (chapter := self._chapter_of_pending.pop(number, None)) is not None:
+            self._missing[chapter] -= 1
+            self._encode_if_whole(chapter)
+
+    def _encode_if_whole(self, chapter: int) -> None:
+        if self._missing[chapter]:
+            return
+        job, edition = self._job, self._edition
+        # Writing the book meets the same fault and reports it. Speaking need not stop.
+        with suppress(ZbookError):
+            passages = [
+                passage_of(self._store, job, replace(queued, choice=self._choices[queued.number]))
+                for queued in self._chunks[chapter]
+            ]
+            rate, self._seconds[chapter] = edition.measure(passages)
+            self._rate = max(self._rate, rate)
+            # The book's length and rate are partly a guess. If it is wrong, export encodes anew.
+            encoding = edition.encoding(self._rate, self._seconds.values())
+            self._cache.start(job.id, edition.recipe(passages, encoding))

@@ -1,0 +1,113 @@
+"""When the words of a stored take are spoken: what is known, and finding out what is not."""
+
+import logging
+from collections.abc import Callable
+
+from zbook.audio import Mark
+from zbook.errors import ZbookError
+from zbook.jobs.job import Job
+from zbook.jobs.results import excerpt
+from zbook.jobs.speak.checks import listener_for
+from zbook.jobs.store.jobs import State, StoredChunk
+from zbook.jobs.store.takes import StoredTake, TakeStore
+from zbook.jobs.store.workspace import Workspace
+from zbook.pipeline.check.listener import whisper_size
+from zbook.pipeline.check.verdict import UNFOLLOWED, Verdict
+from zbook.pipeline.master.stitch import ChosenTake
+from zbook.pipeline.timing.alignment import lacks_times, near_sentence_ends
+
+log = logging.getLogger(__name__)
+
+
+def known_marks(
+    store: TakeStore, job: Job, take: StoredTake, spoken: str
+) -> tuple[tuple[Mark, ...], bool]:
+    """The best stored times, and whether they are heard. Whisper is not loaded."""
+    if _is_timed_by_engine(take):
+        return take.marks, False
+    words = _words(store, job, take.key) or _words_of_halves(store, job, take)
+    return (near_sentence_ends(words, spoken), True) if words else (take.marks, False)
+
+
+def align_untimed(
+    workspace: Workspace,
+    job: Job,
+    chunks: list[StoredChunk],
+    on_done: Callable[[StoredChunk], None] | None = None,
+) -> None:
+    """Listen once to the chosen takes whose sentences have no times. Choices stay as they are.
+
+    `on_done` is called for every chunk, whether or not it had to be heard.
+    """
+    store, language = workspace.takes, job.metadata.language
+    can_listen = whisper_size(language) is not None
+    for queued in chunks:
+        take = store.get(queued.choice.take) if can_listen else None
+        if take and take.path and _is_untimed(store, job, take, queued):
+            listener = listener_for(language)
+            try:
+                listener.prepare()
+            except ZbookError as error:
+                log.warning("Sentences are timed by their pauses alone. %s", error)
+                can_listen = False
+            else:
+                # It is the verdict that listening while rendering gives, so it serves that too.
+                verdict = listener.judge(take.audio(), queued.chunk.spoken)
+                store.record_verdict(take, listener.name, verdict)
+        if on_done:
+            on_done(queued)
+
+
+def _is_timed_by_engine(take: StoredTake) -> bool:
+    """A joined take has a mark for each half even if the engine gave none."""
+    return len(take.marks) > (2 if take.attempt < 0 else 0)
+
+
+def _is_untimed(store: TakeStore, job: Job, take: StoredTake, queued: StoredChunk) -> bool:
+    text, spoken = queued.chunk.text, queued.chunk.spoken
+    return not (
+        _is_timed_by_engine(take)
+        or heard_verdict(store, job, take.key)
+        or _words_of_halves(store, job, take)
+    ) and lacks_times(text, spoken, take.marks, job.metadata.language)
+
+
+def heard_verdict(store: TakeStore, job: Job, take: str) -> Verdict | None:
+    """Return what Whisper made of the take with this key, if it has listened to it."""
+    language = job.metadata.language
+    return store.verdict(take, listener_for(language).name) if whisper_size(language) else None
+
+
+def _words(store: TakeStore, job: Job, take: str) -> tuple[Mark, ...]:
+    verdict = heard_verdict(store, job, take)
+    # In speech that Whisper cannot follow, words match only by chance.
+    return verdict.words if verdict and verdict.fault != UNFOLLOWED else ()
+
+
+def _words_of_halves(store: TakeStore, job: Job, take: StoredTake) -> tuple[Mark, ...]:
+    """Return the word times of a joined take, if both of its halves were heard."""
+    marks = []
+    for half in take.halves:
+        if not (words := _words(store, job, half.take)):
+            return ()
+        marks += [
+            Mark(half.offset + word.offset, half.start + max(0, word.seconds - half.lead))
+            for word in words
+        ]
+    return tuple(marks)
+
+
+def passage_of(store: TakeStore, job: Job, queued: StoredChunk) -> ChosenTake:
+    take = store.get(queued.choice.take)
+    if take is not None and take.path is not None:
+        chunk = queued.chunk
+        marks, are_heard = known_marks(store, job, take, chunk.spoken)
+        return ChosenTake(
+            take.path, chunk.spoken, marks, chunk.break_after, chunk.text, are_heard, chunk.pause_ms
+        )
+    cause = "gave no audio" if queued.choice.state is State.FAILED else "has no whole take"
+    raise ZbookError(
+        f"{job.metadata.title} is not written, because chunk {queued.number} in chapter "
+        f"{queued.chapter} {cause}: “{excerpt(queued.chunk.text)}”. "
+        f"Try `zbook resume {job.id}`, or change the text or the voice."
+    )

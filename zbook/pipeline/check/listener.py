@@ -1,0 +1,57 @@
+"""Which languages are listened to, and the listener. Heavy libraries load only when it starts."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from zbook.audio import Audio
+from zbook.errors import ZbookError
+from zbook.machine import usable_cores
+from zbook.pipeline.check.verdict import Verdict
+from zbook.voices.pace import pace_language
+
+if TYPE_CHECKING:
+    from zbook.pipeline.check.whisper import Whisper
+
+# Raise it when a change would alter a verdict, so that takes are judged anew.
+_RULES = 1
+# docs/checks.md gives the error rates behind this choice.
+_LANGUAGES = {
+    "tiny": "en",
+    "base": "es pt",
+    "small": "ca de fi fr id it ja ko ms nl no pl ru sv th tr uk vi zh",
+}
+
+
+def whisper_size(language: str) -> str | None:
+    """None where Whisper mishears too much to judge a take."""
+    code = pace_language(language)
+    return next((size for size, codes in _LANGUAGES.items() if code in codes.split()), None)
+
+
+class Listener:
+    """For use by one thread at a time."""
+
+    def __init__(self, language: str) -> None:
+        size = whisper_size(language)
+        if size is None:
+            raise ZbookError(f"Whisper cannot judge speech in the language {language!r}.")
+        self._size, self.language = size, language
+        self.name = f"whisper-{size}/{pace_language(language)}/{_RULES}"
+
+    def prepare(self) -> None:
+        """Download, convert and load the model now, so that a failure comes before long work."""
+        _ = self._whisper
+
+    def judge(self, audio: Audio, spoken: str) -> Verdict:
+        """`audio` has finite samples, as a take that passed the signal checks does."""
+        from zbook.pipeline.check.hearing import Hearing
+
+        return Hearing(self._whisper.hear, audio, spoken, self.language).verdict()
+
+    @cached_property
+    def _whisper(self) -> Whisper:
+        from zbook.pipeline.check.whisper import Whisper
+
+        # The engine needs cores too, and such small models gain little from more.
+        threads = min(4, max(1, usable_cores() // 2))
+        return Whisper(self._size, pace_language(self.language), threads)

@@ -1,0 +1,142 @@
+"""A FLAC file from chapters that were encoded apart.
+
+Each frame holds its number in the stream, under two checksums. No library joins streams without
+encoding them again, so the numbers and checksums are mended here. The layout is RFC 9639's.
+"""
+
+import struct
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from zbook.errors import ZbookError
+from zbook.pipeline.export.encode import FLAC_BLOCK, Encoding, Packets
+from zbook.pipeline.export.formats import vorbis
+from zbook.pipeline.export.spans import Spans, spans_of
+from zbook.pipeline.export.tags import Tags
+
+_STREAM_INFO, _PADDING, _SEEK_TABLE, _COMMENTS, _PICTURE = 0, 1, 3, 4, 6
+_LAST_BLOCK = 0x80
+_MOST_BLOCK_BYTES = 2**24 - 1
+# Lets a tag editor make changes without moving the audio.
+_SPARE_BYTES = 4096
+_NUMBER_AT = 4
+# An uncommon sample rate is spelled out after the frame's number.
+_RATE_BYTES = {12: 1, 13: 2, 14: 2}
+_CRC8, _CRC16 = 0x107, 0x18005
+# After this many zero bits, the 16-bit checksum is back where it was.
+_CRC16_PERIOD = 2**15 - 1
+
+
+def write_flac(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
+    count = len(chapters)
+    # A chapter's time gains a digit at 100 hours.
+    room = len(_metadata(encoding, tags, [0] * count, [(0, 0)] * count)) + count + _SPARE_BYTES
+    lengths, seek_points, number = [], [], 0
+    with path.open("wb") as file:
+        file.seek(room)
+        for chapter in chapters:
+            first = number
+            seek_points.append((first * FLAC_BLOCK, file.tell() - room))
+            for frame in chapter():
+                file.write(_renumbered(frame, number))
+                number += 1
+            lengths.append((number - first) * FLAC_BLOCK)
+        metadata = _metadata(encoding, tags, lengths, seek_points)
+        file.seek(0)
+        file.write(metadata + _block(_PADDING | _LAST_BLOCK, bytes(room - len(metadata) - 4)))
+    return spans_of(lengths, encoding.rate)
+
+
+def _metadata(
+    encoding: Encoding, tags: Tags, lengths: list[int], seek_points: list[tuple[int, int]]
+) -> bytes:
+    mono_16_bit = 15 << 36
+    sound = encoding.rate << 44 | mono_16_bit | sum(lengths)
+    # The frames' sizes and the sound's MD5 stay zero, which means that they are not known.
+    info = struct.pack(">2H6xQ16x", FLAC_BLOCK, FLAC_BLOCK, sound)
+    seek_table = b"".join(struct.pack(">2QH", *point, FLAC_BLOCK) for point in seek_points)
+    fields = vorbis.comments(tags, spans_of(lengths, encoding.rate))
+    comments = [_counted(f"{name}={text}".encode()) for name, text in fields.items()]
+    blocks = [
+        _block(_STREAM_INFO, info),
+        _block(_SEEK_TABLE, seek_table),
+        _block(_COMMENTS, _counted(b"zbook") + struct.pack("<I", len(fields)) + b"".join(comments)),
+    ]
+    if tags.cover:
+        blocks.append(_block(_PICTURE, vorbis.picture(tags.cover)))
+    return b"fLaC" + b"".join(blocks)
+
+
+def _counted(text: bytes) -> bytes:
+    return struct.pack("<I", len(text)) + text
+
+
+def _block(kind: int, body: bytes) -> bytes:
+    if len(body) > _MOST_BLOCK_BYTES:
+        raise ZbookError("The titles and tags pass FLAC's limit of 16 MB. Shorten them.")
+    return bytes([kind]) + len(body).to_bytes(3) + body
+
+
+def _renumbered(frame: bytes, number: int) -> bytes:
+    leading_ones = 8 - (frame[_NUMBER_AT] ^ 0xFF).bit_length()
+    number_end = _NUMBER_AT + (leading_ones or 1)
+    body_at = number_end + _RATE_BYTES.get(frame[2] & 0xF, 0) + 1
+    header = frame[:_NUMBER_AT] + _coded(number) + frame[number_end : body_at - 1]
+    header += bytes([_crc8(header)])
+    body = frame[body_at:-2]
+    # A CRC is linear, so the body need not be read: the change that the header makes to it
+    # is carried past as many zeros.
+    change = _past_zeros(_crc16(header) ^ _crc16(frame[:body_at]), len(body))
+    return header + body + (int.from_bytes(frame[-2:]) ^ change).to_bytes(2)
+
+
+def _coded(number: int) -> bytes:
+    """In UTF-8's manner, which Python's codec applies only to numbers that are characters."""
+    if number < 0x80:
+        return bytes([number])
+    more = (number.bit_length() - 2) // 5
+    lead = 0xFF80 >> more & 0xFF | number >> 6 * more
+    return bytes([lead, *[0x80 | number >> shift & 0x3F for shift in range(6 * more - 6, -1, -6)]])
+
+
+def _crc8(data: bytes) -> int:
+    crc, table = 0, _byte_table(_CRC8)
+    for byte in data:
+        crc = table[crc ^ byte]
+    return crc
+
+
+def _crc16(data: bytes) -> int:
+    crc, table = 0, _byte_table(_CRC16)
+    for byte in data:
+        crc = table[crc >> 8 ^ byte] ^ (crc & 0xFF) << 8
+    return crc
+
+
+def _past_zeros(crc: int, zero_bytes: int) -> int:
+    powers, shift, result = _crc16_powers(), 8 * zero_bytes % _CRC16_PERIOD, 0
+    while crc:
+        top = crc.bit_length() - 1
+        result ^= powers[shift + top]
+        crc ^= 1 << top
+    return result
+
+
+@cache
+def _byte_table(polynomial: int) -> list[int]:
+    return [_remainder(byte << polynomial.bit_length() - 1, polynomial) for byte in range(256)]
+
+
+@cache
+def _crc16_powers() -> list[int]:
+    powers = [1]
+    for _ in range(_CRC16_PERIOD + 16):
+        powers.append(_remainder(powers[-1] << 1, _CRC16))
+    return powers
+
+
+def _remainder(value: int, polynomial: int) -> int:
+    while (excess := value.bit_length() - polynomial.bit_length()) >= 0:
+        value ^= polynomial << excess
+    return value

@@ -1,0 +1,222 @@
+"""Takes to a stream of sound: silent edges trimmed, and a narrator's pauses put in."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from math import inf
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zbook.audio import Audio, Mark, fade_edges, resample
+from zbook.errors import ZbookError
+from zbook.pipeline.book import PARAGRAPH_BREAK, Break
+from zbook.pipeline.master.settings import Gaps
+
+if TYPE_CHECKING:
+    import numpy as np
+    import soundfile
+    from numpy.typing import NDArray
+
+_WINDOW_SECONDS = 0.01
+# An "f" or "th" lies about 30 dB under the loudest vowel, and starts more softly still.
+_SILENCE_DB = -45
+_LEAD_SECONDS = 0.04
+_TAIL_SECONDS = 0.06
+
+
+@dataclass(frozen=True)
+class ChosenTake:
+    take: Path
+    spoken: str
+    marks: tuple[Mark, ...]
+    break_after: Break
+    text: str = ""
+    """As written."""
+    marks_are_heard: bool = False
+    """The marks are Whisper's word starts, which are rough, and not the engine's own."""
+    pause_ms: int | None = None
+    """The silence after it, in place of the gap for its break."""
+
+    def gap_ms(self, gaps: Gaps) -> int:
+        return gaps.after(self.break_after) if self.pause_ms is None else self.pause_ms
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """One paragraph of a take, from its first sound to its last, in the take's seconds."""
+
+    opens: float
+    """Moments from here on belong to this paragraph."""
+    first: float
+    last: float
+    shift: float
+    """From the take's time to the chapter's."""
+
+
+@dataclass(frozen=True)
+class Placed:
+    """Where a passage lies in its stitched chapter, in seconds."""
+
+    stretches: tuple[Stretch, ...]
+
+    @property
+    def start(self) -> float:
+        return self.stretches[0].first + self.stretches[0].shift
+
+    @property
+    def end(self) -> float:
+        return self.stretches[-1].last + self.stretches[-1].shift
+
+    def at(self, take_seconds: float) -> float:
+        """When a moment of the stored take is heard. One in a cut pause goes to the next sound."""
+        stretch = [each for each in self.stretches if each.opens <= take_seconds][-1]
+        return min(max(take_seconds, stretch.first), stretch.last) + stretch.shift
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A trimmed paragraph, and the second of the chapter at which it begins."""
+
+    audio: Audio
+    start: float
+    stretch: Stretch
+
+    @property
+    def end(self) -> float:
+        return self.start + self.audio.seconds
+
+
+def stitch(
+    passages: Sequence[ChosenTake],
+    gaps: Gaps,
+    rate: int,
+    speed: float = 1,
+    finish: Callable[[Audio], NDArray[np.float32]] = lambda audio: audio.samples,
+) -> Iterator[NDArray[np.float32]]:
+    """One chapter, in blocks no longer than a take.
+
+    `finish` gets each piece in turn, at `rate`, and must bring it to `speed`.
+    """
+
+    def sample_at(seconds: float) -> int:
+        # Each place is reckoned from the chapter's start, so rounding cannot add up.
+        return round(seconds / speed * rate)
+
+    written, end = 0, gaps.lead_in_ms / 1000
+    for piece in chain.from_iterable(lay_out(passages, gaps)):
+        pause = max(sample_at(piece.start) - written, 0)
+        samples = finish(resample(piece.audio, rate))
+        yield from silence(pause, rate)
+        yield samples
+        written, end = written + pause + len(samples), piece.end
+    last_pause = passages[-1].pause_ms if passages else None
+    end += (gaps.lead_out_ms if last_pause is None else last_pause) / 1000
+    yield from silence(sample_at(end) - written, rate)
+
+
+def lay_out(passages: Iterable[ChosenTake], gaps: Gaps) -> Iterator[list[Piece]]:
+    """The pieces of each passage. There is at least one, which a silent take leaves empty."""
+    now = gaps.lead_in_ms / 1000
+    for passage in passages:
+        pieces = _pieces(passage, now, gaps.paragraph_ms / 1000)
+        yield pieces
+        now = pieces[-1].end + passage.gap_ms(gaps) / 1000
+
+
+def timeline(passages: Iterable[ChosenTake], gaps: Gaps) -> Iterator[Placed]:
+    for pieces in lay_out(passages, gaps):
+        yield Placed(tuple(piece.stretch for piece in pieces))
+
+
+def silence(length: int, rate: int) -> Iterator[NDArray[np.float32]]:
+    """That many samples, a second at a time."""
+    import numpy as np
+
+    for start in range(0, length, rate):
+        yield np.zeros(min(rate, length - start), np.float32)
+
+
+def trim(audio: Audio) -> Audio:
+    """Without its silent edges, but for a margin, and faded so that it joins with no click."""
+    return fade_edges(Audio(audio.samples[sounding(audio)], audio.rate))
+
+
+def sounding(audio: Audio) -> slice:
+    """The samples that `trim` keeps."""
+    return _with_margins(*_sound_edges(audio), audio.rate)
+
+
+def measure(passages: Sequence[ChosenTake], gaps: Gaps) -> tuple[int, float]:
+    """The highest rate among a chapter's takes, and the most seconds that it can last."""
+    rate, seconds = 0, (gaps.lead_in_ms + gaps.lead_out_ms) / 1000
+    for passage in passages:
+        with _open_take(passage.take) as take:
+            rate = max(rate, take.samplerate)
+            seconds += take.frames / take.samplerate
+        inner = passage.spoken.count(PARAGRAPH_BREAK) * gaps.paragraph_ms
+        seconds += (inner + passage.gap_ms(gaps)) / 1000
+    return rate, seconds
+
+
+def _sound_edges(audio: Audio) -> tuple[int, int]:
+    import numpy as np
+
+    window = round(_WINDOW_SECONDS * audio.rate)
+    if not len(audio.samples):
+        return 0, 0
+    whole_windows = np.pad(audio.samples, (0, -len(audio.samples) % window), mode="edge")
+    rows = whole_windows.reshape(-1, window)
+    rows -= rows[:, :1].copy()
+    # The variance of each row, in a third of the time that `var` takes.
+    powers = np.einsum("ij,ij->i", rows, rows) - np.einsum("ij->i", rows) ** 2 / window
+    heard = np.flatnonzero(powers > powers.max(initial=0) * 10 ** (_SILENCE_DB / 10))
+    if not len(heard):
+        return 0, 0
+    return int(heard[0]) * window, min(int(heard[-1] + 1) * window, len(audio.samples))
+
+
+def _with_margins(first: int, last: int, rate: int) -> slice:
+    if first == last:
+        return slice(0, 0)
+    return slice(max(0, first - round(_LEAD_SECONDS * rate)), last + round(_TAIL_SECONDS * rate))
+
+
+def _pieces(passage: ChosenTake, now: float, gap: float) -> list[Piece]:
+    from zbook.pipeline.master.cuts import paragraph_cuts
+
+    take = _read_take(passage.take)
+    rate, pieces = take.rate, list[Piece]()
+    cuts = paragraph_cuts(take, passage.spoken, passage.marks, passage.marks_are_heard)
+    for (begin, marked), (end, _) in pairwise([(0, -inf), *cuts, (len(take.samples), inf)]):
+        paragraph = Audio(take.samples[begin:end], rate)
+        first, last = _sound_edges(paragraph)
+        kept = _with_margins(first, last, rate)
+        opens = min(marked, pieces[-1].stretch.last + _WINDOW_SECONDS) if pieces else marked
+        shift = now - (begin + kept.start) / rate
+        stretch = Stretch(opens, (begin + first) / rate, (begin + last) / rate, shift)
+        pieces.append(Piece(fade_edges(Audio(paragraph.samples[kept], rate)), now, stretch))
+        now = pieces[-1].end + gap
+    return pieces
+
+
+def _read_take(path: Path) -> Audio:
+    with _open_take(path) as take:
+        samples, rate = take.read(dtype="float32"), take.samplerate
+    if len(samples):
+        # A constant offset would thump where the take meets silence.
+        samples -= samples.mean()
+    return Audio(samples, rate)
+
+
+@contextmanager
+def _open_take(path: Path) -> Iterator[soundfile.SoundFile]:
+    import soundfile
+
+    try:
+        with soundfile.SoundFile(path) as take:
+            yield take
+    except soundfile.SoundFileError as error:
+        raise ZbookError(
+            f"The stored take {path} is missing or damaged. `zbook resume` speaks it again."
+        ) from error

@@ -1,0 +1,1 @@
+"""Cutting a book into the chunks that an engine speaks."""

@@ -1,0 +1,223 @@
+"""Pack a passage into chunks that an engine can speak in one go."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import regex
+
+from zbook.pipeline.book import PARAGRAPH_BREAK, Break, Chunk
+from zbook.pipeline.plan.passages import Part, Passage
+from zbook.pipeline.sentences import follows_title, has_words, sentence_starts
+from zbook.pipeline.spoken.reading import SpokenText
+
+
+class _Cut(IntEnum):
+    PARAGRAPH = 0
+    SENTENCE = 1
+    CLAUSE = 2
+    WORD = 3
+    GRAPHEME = 4
+    # Words that belong together, such as a title and its name, part only if they fill a chunk.
+    BOUND_WORD = 5
+    BOUND_GRAPHEME = 6
+
+
+# A chunk costs the square of its unused share of the limit, so an almost empty one costs 1.
+_CUT_COST = {
+    _Cut.PARAGRAPH: 0.0,
+    _Cut.SENTENCE: 0.3,
+    _Cut.CLAUSE: 0.6,
+    _Cut.WORD: 1.2,
+    _Cut.GRAPHEME: 2.4,
+    _Cut.BOUND_WORD: 100.0,
+    _Cut.BOUND_GRAPHEME: 200.0,
+}
+
+# Each pattern ends where a piece may start, which is at most a few symbols before a word.
+_WORD_AHEAD = r"(?=[\p{Ps}\p{Pi}\p{Sc}\"'¿¡_*]{0,4}+[\p{L}\p{N}])"
+_CUT_PATTERNS = {
+    _Cut.CLAUSE: regex.compile(
+        r"(?:[,;:!?…–،؛\p{Pe}][\"'\p{Pf}]{0,3}+ |(?:—|--) ?|[，、；：])" + _WORD_AHEAD
+    ),
+    _Cut.WORD: regex.compile(r"[ \u200b]" + _WORD_AHEAD),
+    _Cut.GRAPHEME: regex.compile(r"\X"),
+}
+_CUT_PATTERNS[_Cut.BOUND_WORD] = _CUT_PATTERNS[_Cut.WORD]
+_CUT_PATTERNS[_Cut.BOUND_GRAPHEME] = _CUT_PATTERNS[_Cut.GRAPHEME]
+_SYMBOL_RUN = regex.compile(r"[^\p{L}\p{N}]{8,}")
+
+# A shorter paragraph is never cut, which spares most of a book the search for sentences.
+# At a half, a chunk that an edit has lengthened can still become two rather than three.
+_WHOLE_PARAGRAPH_SHARE = 0.5
+_ENDING_CHARS = 12
+# So short a paragraph with no stop, such as a speaker's name, belongs with what follows.
+_LABEL_CHARS = 30
+# These two bound the work of packing per character, however small the words or paragraphs.
+_FINE_PIECES_PER_CHUNK = 16
+_STARTS_TRIED = 32
+
+
+@dataclass(frozen=True, slots=True)
+class _Piece:
+    text: str
+    """As written, with the white space that follows."""
+    spoken: str
+    gap: str
+    """The white space between what is spoken for this piece and the next."""
+    cut: _Cut
+    """The kind of boundary at its end."""
+
+
+@dataclass(frozen=True)
+class Chunker:
+    language: str
+    chars_per_second: float
+    max_seconds: float
+    earlier: frozenset[str] = frozenset()
+    """The spoken text of chunks that have takes. They are kept wherever the text still has them."""
+    longest_earlier: float = 0
+    """The seconds up to which such a chunk is kept, even if it is over `max_seconds`."""
+
+    @cached_property
+    def _earlier_lengths(self) -> dict[str, set[int]]:
+        """By how they end."""
+        lengths = defaultdict(set)
+        for spoken in self.earlier:
+            lengths[spoken[-_ENDING_CHARS:]].add(len(spoken))
+        return lengths
+
+    @property
+    def _limit(self) -> float:
+        return self.chars_per_second * self.max_seconds
+
+    def chunks(self, passage: Passage) -> list[Chunk]:
+        pieces = [piece for part in passage.parts for piece in self._pieces(part)]
+        cuts = pairwise(self._best_cuts(pieces))
+        *inner, last = (self._join(pieces[a:b], passage.voice) for a, b in cuts)
+        return [*inner, replace(last, break_after=passage.break_after, pause_ms=passage.pause_ms)]
+
+    def _pieces(self, part: Part) -> list[_Piece]:
+        """The whole paragraph is spelled out already, so no cut can change how a word is read."""
+        form, begin, stop, _ = part
+        if stop - begin <= self._limit * _WHOLE_PARAGRAPH_SHARE:
+            spoken = form.spoken[begin:stop].rstrip()
+            pieces = [_Piece(_written(form, begin, stop), spoken, "", _Cut.PARAGRAPH)]
+        else:
+            pieces = list(self._divide(form, begin, stop, _Cut.SENTENCE, _Cut.PARAGRAPH))
+        last = pieces.pop()
+        return [
+            *pieces,
+            _Piece(last.text + PARAGRAPH_BREAK, last.spoken, PARAGRAPH_BREAK, last.cut),
+        ]
+
+    def _divide(
+        self, form: SpokenText, begin: int, stop: int, cut: _Cut, last_cut: _Cut
+    ) -> Iterator[_Piece]:
+        """Cut at every boundary of one kind, and more finely only where a part is too long."""
+        for start, end in pairwise([*self._starts(form, begin, stop, cut), stop]):
+            spoken, ends_at = form.spoken[start:end].rstrip(), last_cut if end == stop else cut
+            gap = form.spoken[start + len(spoken) : end]
+            if not self._fits(len(spoken)):
+                if cut < _Cut.BOUND_GRAPHEME:
+                    yield from self._divide(form, start, end, _Cut(cut + 1), ends_at)
+                    continue
+                spoken = self._without_excess_symbols(spoken)
+            yield _Piece(_written(form, start, end), spoken, gap, ends_at)
+
+    def _starts(self, form: SpokenText, begin: int, stop: int, cut: _Cut) -> list[int]:
+        """Where to cut the spoken text, `begin` first, so that every part has a letter or digit."""
+        text, starts = form.spoken, [begin]
+        for at in self._boundaries(form, begin, stop, cut):
+            if cut < _Cut.BOUND_WORD and (
+                form.is_bound(at) or follows_title(form.written, form.written_offset(at))
+            ):
+                continue
+            if has_words(text, starts[-1], at) and has_words(text, at, stop):
+                starts.append(at)
+        if cut <= _Cut.CLAUSE:
+            return starts
+        return _thinned(starts, stop, self._limit / _FINE_PIECES_PER_CHUNK)
+
+    def _boundaries(self, form: SpokenText, begin: int, stop: int, cut: _Cut) -> list[int]:
+        if cut is _Cut.SENTENCE:
+            first = form.written_offset(begin)
+            starts = sentence_starts(_written(form, begin, stop), self.language)
+            return [at for start in starts[1:] if (at := form.spoken_offset(first + start))]
+        ends = [match.end() for match in _CUT_PATTERNS[cut].finditer(form.spoken, begin, stop)]
+        if cut in (_Cut.GRAPHEME, _Cut.BOUND_GRAPHEME):
+            return [at for at in ends if has_words(form.spoken, at, at + 1)]
+        return ends
+
+    def _without_excess_symbols(self, spoken: str) -> str:
+        """What to say for a piece that cannot be cut, such as a letter and a long row of dots."""
+        short = _SYMBOL_RUN.sub(" ", spoken).strip()
+        if not self._fits(len(short)):
+            short = regex.sub(r"[^\p{L}\p{N}]", "", short)
+        return short
+
+    def _fits(self, chars: int) -> bool:
+        return chars / self.chars_per_second <= self.max_seconds
+
+    def _best_cuts(self, pieces: list[_Piece]) -> list[int]:
+        """The cheapest way through `pieces`: few and even chunks, cut at strong boundaries."""
+        offsets = [0, *accumulate(len(piece.spoken) + len(piece.gap) for piece in pieces)]
+        costs, previous, earliest, limit = [0.0], [0], 0, self._limit
+        text = "".join(piece.spoken + piece.gap for piece in pieces)
+        piece_at = {offset: index for index, offset in enumerate(offsets)}
+        for end, last in enumerate(pieces, 1):
+            stop = offsets[end] - len(last.gap)
+            while earliest < end - 1 and not self._fits(stop - offsets[earliest]):
+                earliest += 1
+            cost, start = min(
+                (costs[start] + (1 - (stop - offsets[start]) / limit) ** 2, start)
+                for start in range(earliest, end, math.ceil((end - earliest) / _STARTS_TRIED))
+            )
+            for length in self._earlier_ending_at(text, stop, len(last.spoken)):
+                # Keeping a chunk outweighs any gain in shape, as a new one has to be spoken.
+                if (first := piece_at.get(stop - length, end)) < end:
+                    cost, start = min((cost, start), (costs[first] - length, first))
+            ends_paragraph = last.cut is _Cut.PARAGRAPH
+            if ends_paragraph and follows_title(last.text, len(last.text)):
+                cost += _CUT_COST[_Cut.BOUND_WORD]
+            elif ends_paragraph and len(last.spoken) <= _LABEL_CHARS and last.spoken[-1].isalpha():
+                cost += _CUT_COST[_Cut.WORD]
+            costs.append(cost + _CUT_COST[last.cut])
+            previous.append(start)
+        cuts = [len(pieces)]
+        while cuts[-1]:
+            cuts.append(previous[cuts[-1]])
+        return cuts[::-1]
+
+    def _earlier_ending_at(self, text: str, stop: int, last_piece: int) -> Iterator[int]:
+        """The lengths of the earlier chunks that the text has just before `stop`."""
+        ending = text[max(0, stop - _ENDING_CHARS) : stop]
+        for length in {last_piece, *self._earlier_lengths.get(ending, ())}:
+            fits = self._fits(length) or length / self.chars_per_second <= self.longest_earlier
+            if length <= stop and fits and text[stop - length : stop] in self.earlier:
+                yield length
+
+    def _join(self, pieces: list[_Piece], voice: str | None) -> Chunk:
+        *inner, last = pieces
+        text = "".join(piece.text for piece in pieces).strip()
+        spoken = "".join(piece.spoken + piece.gap for piece in inner) + last.spoken
+        break_after = Break.PARAGRAPH if last.cut is _Cut.PARAGRAPH else Break.CHUNK
+        return Chunk(text, spoken, len(spoken) / self.chars_per_second, break_after, voice)
+
+
+def _written(form: SpokenText, begin: int, stop: int) -> str:
+    end = form.written_offset(stop) if stop < len(form.spoken) else None
+    return form.written[form.written_offset(begin) : end]
+
+
+def _thinned(starts: list[int], stop: int, size: float) -> list[int]:
+    """Merge neighbouring parts for as long as they stay within `size` characters."""
+    kept = starts[:1]
+    for start, end in pairwise([*starts[1:], stop]):
+        if end - kept[-1] > size:
+            kept.append(start)
+    return kept

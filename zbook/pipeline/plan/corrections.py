@@ -1,0 +1,241 @@
+"""A user's corrections of a book's text, each of which belongs to one place in the book.
+
+The text comes in pieces, which are paragraphs before planning and chunks after it. Offsets leave
+white space out, so they are the same for both.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import regex
+from rapidfuzz.distance import Indel, Postfix, Prefix
+
+from zbook.pipeline.book import PARAGRAPH_BREAK, Book, Correction, Paragraph
+from zbook.pipeline.sentences import TOKEN, has_words
+
+_CONTEXT_CHARS, _LEAST_CONTEXT_CHARS = 120, 10
+# Changes that lie closer together are one correction, which fits or fails as a whole.
+_TOKENS_BETWEEN = 4
+_TOKEN_AND_SPACE = regex.compile(rf"(?:{TOKEN.pattern})\s*", regex.V1)
+
+
+@dataclass(frozen=True)
+class Change:
+    start: int
+    old: str
+    new: str
+
+    @property
+    def end(self) -> int:
+        return self.start + len(_squeezed(self.old))
+
+
+class Text:
+    def __init__(self, pieces: Iterable[str]) -> None:
+        self.pieces = list(pieces)
+        squeezed = [_squeezed(piece) for piece in self.pieces]
+        self.letters, self.starts = "".join(squeezed), [0, *accumulate(map(len, squeezed))]
+
+    def index_at(self, offset: int) -> int:
+        return bisect_right(self.starts, offset) - 1
+
+    def changed(self, changes: Iterable[Change]) -> list[str]:
+        """Return the pieces with these changes. One that spans several goes to the first."""
+        pieces = list(self.pieces)
+        for change in sorted(changes, key=lambda each: -each.start):
+            first, last = self.index_at(change.start), self.index_at(change.end - 1)
+            head = pieces[first][: _offsets(pieces[first])[change.start - self.starts[first]]]
+            tail = pieces[last][_offsets(pieces[last])[change.end - 1 - self.starts[last]] + 1 :]
+            pieces[first : last + 1] = [""] * (last - first) + [tail]
+            pieces[first] = head + change.new + pieces[first]
+        return pieces
+
+    def anchored(self, correction: Correction, start: int) -> Correction:
+        """Return the correction at this offset, with what tells the place from all others."""
+        end = start + len(_squeezed(correction.written))
+        before, after = self._around(start, end)
+        own = replace(correction, start=start, before=before, after=after)
+        sides = self._matches(own, own.written)
+        twins = [at for at, match in sides.items() if match == sides[start]]
+        rivals = [match for at, match in sides.items() if at != start]
+        return replace(
+            own,
+            places=len(sides),
+            place=[*sides].index(start),
+            rival=max(map(sum, rivals), default=-1),
+            rival_sides=[max(side) for side in zip(*rivals, strict=True)],
+            twin=twins.index(start),
+        )
+
+    def located(self, correction: Correction) -> Correction | None:
+        """Return the correction at its place in this text, or None if the place is gone.
+
+        One that has been made in the text itself comes back with no `start`.
+        """
+        before, after = correction.before, correction.after
+        full, words = len(before + after), _squeezed(correction.written)
+        is_distinct = correction.rival < full
+        if is_distinct and full and (at := self.letters.find(before + words + after)) >= 0:
+            own = replace(correction, start=(start := at + len(before)))
+            counts = self.letters.count(words, 0, start), self.letters.count(words)
+            return own if counts == (own.place, own.places) else self.anchored(own, start)
+        sides = self._matches(correction, correction.written)
+        best = max(map(sum, sides.values()), default=-1)
+        # Other places with these words must never inherit it, so it has to match better than they.
+        least = min(full, max(correction.rival + 1, _LEAST_CONTEXT_CHARS))
+        made = max(map(sum, self._matches(correction, correction.replacement).values()), default=-1)
+        if made > best and made >= least:
+            return replace(correction, start=None)
+        twins = [at for at, match in sides.items() if sum(match) == best >= least]
+        if not is_distinct or len(twins) != 1:
+            found = _by_order(correction, sides) or (not is_distinct and twins[correction.twin :])
+            return self.anchored(correction, found[0]) if found else None
+        # If its place was deleted, the twin beside it has gained one side of the context.
+        pairs = zip(sides[twins[0]], correction.rival_sides, (before, after), strict=False)
+        has_both = all(match > rival or match == len(side) for match, rival, side in pairs)
+        is_safe = has_both or len(sides) >= correction.places
+        return self.anchored(correction, twins[0]) if is_safe else None
+
+    def _around(self, start: int, end: int) -> tuple[str, str]:
+        before = self.letters[max(0, start - _CONTEXT_CHARS) : start]
+        return before, self.letters[end : end + _CONTEXT_CHARS]
+
+    def _matches(self, correction: Correction, words: str) -> dict[int, tuple[int, int]]:
+        """Return how much of the correction's context each place has before and after it."""
+        matches = {}
+        for found in regex.finditer(regex.escape(_squeezed(words)), self.letters, overlapped=True):
+            before, after = self._around(*found.span())
+            matches[found.start()] = (
+                Postfix.similarity(before, correction.before),
+                Prefix.similarity(after, correction.after),
+            )
+        return matches
+
+
+def correct_book(
+    book: Book, corrections: list[Correction]
+) -> tuple[Book, list[Correction], list[Correction]]:
+    """Return the corrected book, the corrections at their places, and those that lost theirs."""
+    if not (own := [each for each in corrections if each.kind == "text"]):
+        return book, corrections, []
+    text = Text(each.text for chapter in book.chapters for each in chapter.paragraphs)
+    placed, changes, lost = {}, list[Change](), []
+    for correction in reversed(own):
+        found = text.located(correction)
+        if found and found.start is not None:
+            change = Change(found.start, found.written, found.replacement)
+            if any(change.start < other.end and other.start < change.end for other in changes):
+                found = None
+            else:
+                changes.append(change)
+        if found is None and correction.is_used:
+            lost.append(correction)
+        placed[correction.number] = found or replace(correction, start=None)
+    texts = iter(text.changed(changes))
+    chapters = [
+        replace(chapter, paragraphs=[new for old in chapter.paragraphs for new in _cut(old, texts)])
+        for chapter in book.chapters
+    ]
+    corrections = [placed.get(each.number, each) for each in corrections]
+    return replace(book, chapters=chapters), corrections, lost
+
+
+def undoing(corrections: Iterable[Correction]) -> dict[int, Change]:
+    """Return the change of the corrected text that takes each used correction back, by number."""
+    changes, growth = {}, 0
+    used = {each.start: each for each in corrections if each.kind == "text"}
+    for start in sorted(at for at in used if at is not None):
+        each = used[start]
+        changes[each.number] = Change(start + growth, each.replacement, each.written)
+        growth += len(_squeezed(each.replacement)) - len(_squeezed(each.written))
+    return changes
+
+
+def with_piece(
+    pieces: list[str], corrections: list[Correction], index: int, new: str
+) -> list[Correction]:
+    """Return the corrections that give this corrected text, but with `new` as one of its pieces."""
+    text, undo = Text(pieces), undoing(corrections)
+    spans = {n: (text.index_at(c.start), text.index_at(c.end - 1)) for n, c in undo.items()}
+    first = last = index
+    while any(a < first <= b for a, b in spans.values()):
+        first -= 1
+    while any(a <= last < b for a, b in spans.values()):
+        last += 1
+    inside = {number for number, (start, _) in spans.items() if first <= start <= last}
+    wanted = [*pieces[first:index], new, *pieces[index + 1 : last + 1]]
+    found = corrections_for(Text(text.changed(undo.values())), first, wanted)
+    return numbered(corrections, found, inside)
+
+
+def corrections_for(text: Text, first: int, wanted: list[str]) -> Iterator[Correction]:
+    """Yield the smallest corrections that make `wanted` of the pieces from `first` on."""
+    old, new = (
+        _TOKEN_AND_SPACE.findall("".join(each).strip())
+        for each in (text.pieces[first : first + len(wanted)], wanted)
+    )
+    spans: list[list[int]] = []
+    for step in Indel.opcodes(old, new):
+        if step.tag != "equal":
+            if not spans or step.src_start - spans[-1][1] >= _TOKENS_BETWEEN:
+                spans.append([step.src_start, 0, step.dest_start, 0])
+            spans[-1][1::2] = step.src_end, step.dest_end
+    for a, b, c, d in spans:
+        # A correction begins and ends in a word or mark on both sides, so it can be found again.
+        if a == b or c == d or _trailing_space(old[b - 1]) != _trailing_space(new[d - 1]):
+            a, b, c, d = (
+                (a, b + 1, c, d + 1) if b < len(old) else (max(a - 1, 0), b, max(c - 1, 0), d)
+            )
+        written, replacement = "".join(old[a:b]).rstrip(), "".join(new[c:d]).rstrip()
+        start = text.starts[first] + len(_squeezed("".join(old[:a])))
+        yield text.anchored(Correction("text", written, replacement), start)
+
+
+def numbered(
+    corrections: list[Correction], new: Iterable[Correction], replaced: set[int]
+) -> list[Correction]:
+    """Return the corrections with `new` in place of some. One that is the same keeps its number."""
+    known = {
+        (c.start, c.written, c.replacement): c.number for c in corrections if c.number in replaced
+    }
+    last = max((each.number for each in corrections), default=0)
+    kept = [each for each in corrections if each.number not in replaced]
+    for each in new:
+        number = known.get((each.start, each.written, each.replacement)) or (last := last + 1)
+        kept.append(replace(each, number=number))
+    return sorted(kept, key=lambda each: each.number)
+
+
+def _by_order(correction: Correction, sides: dict[int, tuple[int, int]]) -> list[int]:
+    """Return the place that has the correction's rank and one whole side of its context, if any.
+
+    An edit close by takes the other side away, and then a twin may match better.
+    """
+    if not correction.is_used or len(sides) != correction.places:
+        return []
+    at, match = [*sides.items()][correction.place]
+    pairs = zip(match, (correction.before, correction.after), strict=True)
+    return [at] if any(length == len(side) > 0 for length, side in pairs) else []
+
+
+def _cut(paragraph: Paragraph, texts: Iterator[str]) -> list[Paragraph]:
+    """Return the paragraph with the next text, which may now be several paragraphs or none."""
+    if (text := next(texts)) == paragraph.text:
+        return [paragraph]
+    parts = [part.strip() for part in text.split(PARAGRAPH_BREAK) if has_words(part)]
+    inner = [replace(paragraph, text=part, ends_scene=False, pause_ms=None) for part in parts[:-1]]
+    return inner + [replace(paragraph, text=part) for part in parts[-1:]]
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def _trailing_space(token: str) -> str:
+    return token[len(token.rstrip()) :]
+
+
+def _offsets(text: str) -> list[int]:
+    return [at for at, char in enumerate(text) if not char.isspace()]

@@ -1,0 +1,1 @@
+"""Reading HTML, which EPUB and Markdown use too."""

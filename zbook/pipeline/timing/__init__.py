@@ -1,0 +1,1 @@
+"""When each sentence is heard, and subtitles."""

@@ -1,0 +1,99 @@
+"""When each written sentence is heard in its take. See docs/subtitles.md."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import regex
+
+from zbook.audio import Mark
+from zbook.pipeline.book import PARAGRAPH_BREAK
+from zbook.pipeline.sentences import TOKEN, sentence_starts
+
+if TYPE_CHECKING:
+    from zbook.pipeline.master.stitch import ChosenTake
+
+_LETTER = regex.compile(r"[\p{L}\p{N}]")
+_POSSIBLE_END = regex.compile(r"[\p{Sentence_Terminal}…\n]+")
+_WORDS_AROUND = 2
+
+
+class Sentence(NamedTuple):
+    start: int
+    end: int
+    """Offsets into the written text."""
+    start_seconds: float
+    end_seconds: float
+    """In the stored take. A sentence lasts until the next starts, or the take ends."""
+
+
+def sentence_times(passage: ChosenTake, language: str) -> list[Sentence]:
+    """In order, and together they hold all of the text but the space between them."""
+    from zbook.pipeline.timing.pauses import start_seconds
+
+    text = passage.text or passage.spoken
+    if not text.strip():
+        return []
+    letters = _letter_offsets(passage.spoken)
+    starts = _starts(text, passage.spoken, letters, language)
+    known = {bisect_left(letters, mark.offset): mark.seconds for mark in reversed(passage.marks)}
+    times = start_seconds(passage, list(starts), known, len(letters))
+    spans = pairwise([*starts.values(), len(text)])
+    return [
+        Sentence(start, start + len(text[start:end].rstrip()), *seconds)
+        for (start, end), seconds in zip(spans, pairwise(times), strict=True)
+    ]
+
+
+def lacks_times(text: str, spoken: str, marks: Iterable[Mark], language: str) -> bool:
+    """Whether a sentence after the first has no mark at its start."""
+    letters = _letter_offsets(spoken)
+    marked = {0, *(bisect_left(letters, mark.offset) for mark in marks)}
+    return not marked.issuperset(_starts(text, spoken, letters, language))
+
+
+def near_sentence_ends(words: tuple[Mark, ...], spoken: str) -> tuple[Mark, ...]:
+    """The first and last words, and those around wherever a sentence or paragraph may end."""
+    offsets = [word.offset for word in words]
+    ends = [0, *(end.end() for end in _POSSIBLE_END.finditer(spoken)), len(spoken)]
+    places = {bisect_left(offsets, end) for end in ends}
+    kept = {at for place in places for at in range(place - _WORDS_AROUND, place + _WORDS_AROUND)}
+    return tuple(word for at, word in enumerate(words) if at in kept)
+
+
+def _letter_offsets(spoken: str) -> list[int]:
+    """Places are counted in spoken letters, as marks differ on whether quotes come before them."""
+    return [letter.start() for letter in _LETTER.finditer(spoken)]
+
+
+def _starts(text: str, spoken: str, letters: list[int], language: str) -> dict[int, int]:
+    """The place of each sentence, and its offset in `text`. One that is silent joins another."""
+    paragraphs = (match.end() for match in regex.finditer(PARAGRAPH_BREAK + r"\s*", text))
+    written = sorted({*sentence_starts(text, language), *paragraphs})
+    starts = {0: len(text) - len(text.lstrip())}
+    for start, offset in zip(written, _spoken_offsets(text, spoken, written), strict=True):
+        place = bisect_left(letters, offset)
+        if place < len(letters) and starts[0] < start < len(text):
+            starts.setdefault(place, start)
+    return starts
+
+
+def _spoken_offsets(text: str, spoken: str, offsets: list[int]) -> list[int]:
+    """Words and punctuation that both forms have are the fixed points between them."""
+    if text == spoken:
+        return offsets
+    from rapidfuzz.distance import Levenshtein
+
+    written, said = list(TOKEN.finditer(text)), list(TOKEN.finditer(spoken))
+    steps = Levenshtein.opcodes([token[0] for token in written], [token[0] for token in said])
+    step_ends = [step.src_end for step in steps]
+    written_starts = [token.start() for token in written]
+    said_starts = [*(token.start() for token in said), len(spoken)]
+    found = []
+    for offset in offsets:
+        # What follows the token before it, since the first word may have become several.
+        token = bisect_left(written_starts, offset)
+        step = steps[bisect_left(step_ends, token)]
+        found.append(said_starts[min(step.dest_start + token - step.src_start, step.dest_end)])
+    return found

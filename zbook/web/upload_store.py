@@ -1,0 +1,113 @@
+"""Books that come from a browser. Each has a folder in ZBOOK_HOME, for its audiobook too."""
+
+import hashlib
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from threading import Lock
+
+from zbook.api.prepare.cast import Casting
+from zbook.api.prepare.choices import Choices, given_values
+from zbook.api.prepare.draft import Command, Draft
+from zbook.api.prepare.planner import Planner
+from zbook.api.prepare.recognise import Recogniser
+from zbook.api.status import status
+from zbook.api.voices import listed_voice
+from zbook.engines.options import EngineOptions
+from zbook.errors import ZbookError
+from zbook.jobs.store.database import connect_to_read
+from zbook.jobs.store.workspace import Workspace
+from zbook.pipeline.export.target import safe_name
+from zbook.pipeline.read import read_book
+from zbook.storage import atomic_write, home
+
+_UNUSED_SECONDS = 7 * 24 * 3600
+
+# A large book takes hundreds of megabytes to read.
+_one_at_a_time = Lock()
+
+
+@dataclass(frozen=True)
+class Upload:
+    book: Path
+
+    @classmethod
+    def add(cls, name: str, content: Path) -> Upload:
+        """The same file under the same name is the same upload, and so has the same job."""
+        given = PurePosixPath(name.replace("\\", "/"))
+        suffix = given.suffix.lower() if re.fullmatch(r"\.\w{1,9}", given.suffix, re.ASCII) else ""
+        trial = cls(content.rename(content.with_name(f"{safe_name(given.stem) or 'book'}{suffix}")))
+        trial._check()
+        _remove_unused()
+        with trial.book.open("rb") as file:
+            digest = hashlib.file_digest(file, lambda: hashlib.sha256(trial.book.name.encode()))
+        upload = cls(_books() / digest.hexdigest()[:16] / "source" / trial.book.name)
+        with atomic_write(upload.book) as scratch:
+            shutil.copyfile(trial.book, scratch)
+        return upload
+
+    @classmethod
+    def find(cls, upload_id: str) -> Upload:
+        if re.fullmatch("[0-9a-f]{16}", upload_id):
+            for book in (_books() / upload_id).glob("source/[!.]*"):
+                return cls(book)
+        raise ZbookError("That upload is gone. Choose the book again.")
+
+    @property
+    def folder(self) -> Path:
+        return self.book.parent.parent
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def job(self) -> str:
+        with self.reading(), connect_to_read() as connection:
+            workspace = Workspace.of(connection)
+            draft = Draft(self.book, Command(), Planner(workspace), Recogniser(workspace))
+            return draft.found.job_id
+
+    @contextmanager
+    def reading(self) -> Iterator[Path]:
+        """Failures in here call the book by its name alone."""
+        try:
+            with _one_at_a_time:
+                yield self.book
+        except ZbookError as error:
+            raise ZbookError(str(error).replace(f"{self.book.parent}/", "")) from error
+
+    def require_default_voice(self, language: str | None, options: EngineOptions) -> None:
+        """A render would find this out too, but it may first wait all night for its turn."""
+        with self.reading():
+            found = read_book(self.book, language).metadata.language
+            Casting().voice(None, found, Choices.of(given_values(options)).for_language(found))
+
+    def _check(self) -> None:
+        """A script names voices, and must not reach this machine's files through them."""
+        with self.reading():
+            chapters = read_book(self.book, "en").chapters
+            for voice in {each.voice for chapter in chapters for each in chapter.paragraphs}:
+                if voice is not None and listed_voice(voice) is None:
+                    raise ZbookError("A script returns to its narrator with {voice: narrator}.")
+
+
+def _books() -> Path:
+    return home() / "books"
+
+
+def _remove_unused() -> None:
+    """Only uploads that never became a job or an audiobook."""
+    jobs = {each.source for each in status()}
+    for upload in map(Upload, list(_books().glob("*/source/[!.]*"))):
+        is_old = time.time() - upload.book.stat().st_mtime > _UNUSED_SECONDS
+        if (
+            is_old
+            and str(upload.book.resolve()) not in jobs
+            and len(list(upload.folder.iterdir())) == 1
+        ):
+            shutil.rmtree(upload.folder, ignore_errors=True)
