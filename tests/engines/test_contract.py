@@ -6,7 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from tones import RATE, babble
 
+from zbook.audio import sound_file
 from zbook.engines import open_engine
 from zbook.engines.interface import Progress, Request, Saved, Take
 from zbook.engines.table import SPECS
@@ -30,17 +32,31 @@ def test_the_engine_keeps_the_contract(name, request):
         check_take(take, engine.sample_rate(voice))
 
     assert identity == engine.identity(voice) == open_engine(name, options).identity(voice)
-    if other := another_voice(name, voice, request):
-        assert engine.identity(other) != identity
+    assert engine.identity(another_voice(name, voice, request)) != identity
+
+
+@pytest.mark.parametrize("name", SPECS)
+def test_a_listed_voice_is_known_by_its_name_and_speaks_its_language(name):
+    spec = SPECS[name]
+    assert len(set(spec.voice_names)) == len(spec.voices)
+    for listed in spec.voices:
+        languages = spec.languages(spec.voice(name, listed.name))
+        assert listed.language == (languages[0] if len(languages) == 1 else None)
 
 
 def another_voice(name, voice, request):
     if name.startswith("zonos2"):
         profile = Profile.from_bytes(voice.profile)
         return replace(voice, profile=reversed_profile(profile).to_bytes())
-    # Piper's other voices would have to be downloaded.
-    others = [other for other in SPECS[name].voices if other != voice.name and name != "piper"]
-    return SPECS[name].voice(name, others[-1]) if others else None
+    if name == "server":
+        return replace(voice, name="bo")
+    if name == "voxcpm2":
+        clip = request.getfixturevalue("tmp_path") / "other.wav"
+        clip.write_bytes(sound_file(babble(2, seed=9), RATE, "WAV", "PCM_16"))
+        return SPECS[name].voice(name, str(clip))
+    # Other tests download this Piper voice too.
+    other = "en_US-john-medium" if name == "piper" else SPECS[name].voice_names[-1]
+    return SPECS[name].voice(name, other)
 
 
 def reversed_profile(profile):

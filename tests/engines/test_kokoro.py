@@ -96,7 +96,7 @@ def test_phonemes_are_spelt_as_kokoro_learnt_them(vocabulary, voice, text, spelt
     assert "".join(respell(phonemize(text, _speaker(spoken_as)), spoken_as, vocabulary)) == spelt
 
 
-@pytest.mark.parametrize("name", {name[0]: name for name in SPEC.voices}.values())
+@pytest.mark.parametrize("name", {name[0]: name for name in SPEC.voice_names}.values())
 def test_every_sound_of_each_language_has_a_letter(vocabulary, name, caplog):
     [language], spoken_as = SPEC.languages(named(name)), accent(named(name))
     phonemes = phonemize(measuring_passage(language), _speaker(spoken_as))
@@ -113,7 +113,7 @@ def test_no_word_is_lost_to_an_unknown_sound(vocabulary, words):
 
 def test_the_listed_voices_are_the_published_ones(kokoro_voices):
     published = {path.stem for path in kokoro_voices.iterdir()}
-    assert set(SPEC.voices) == {name for name in published if name[0] not in "jz"}
+    assert set(SPEC.voice_names) == {name for name in published if name[0] not in "jz"}
 
 
 def test_a_voice_file_is_kept_and_speaks_the_language_of_the_book(engine, kokoro_voices, tmp_path):

@@ -219,7 +219,7 @@ def test_identity_follows_voice_language_and_weights(opened, maya2_setup, tmp_pa
 def test_unknown_voices_are_answered_with_the_real_ones(opened):
     from mlx_audio.tts.models.maya2 import config, maya2
 
-    assert SPECS["maya2"].voices == maya2.VOICES
+    assert SPECS["maya2"].voice_names == maya2.VOICES
     assert SPECS["maya2"].languages(Voice("maya2", "Ahana")) == config.LANGUAGES
     for name, known in (("kitten", "Bella, Jasper"), ("maya2", "Ahana, Vaidehi")):
         with pytest.raises(ZbookError, match=f"no voice 'Bob'.*{known}"):

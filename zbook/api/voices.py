@@ -64,7 +64,7 @@ def list_voices() -> list[VoiceInfo]:
     listed: list[tuple[str, Voice, Path | None]] = [
         (f"{engine}:{name}", Voice(engine, name), None)
         for engine, spec in SPECS.items()
-        for name in spec.voices
+        for name in spec.voice_names
     ]
     for name, path in enrolled_paths().items():
         listed.append((name, Voice("zonos2", name, path.read_bytes()), path))
@@ -80,7 +80,7 @@ def listed_voice(name: str) -> str | None:
     if name == "default":
         return None
     engine, _, rest = name.partition(":")
-    if engine in SPECS and rest in SPECS[engine].voices:
+    if engine in SPECS and rest in SPECS[engine].voice_names:
         return name
     if name in enrolled_paths() and not name.lower().endswith(SUFFIX):
         return name

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from zbook.engines.spec import Spec
+from zbook.engines.spec import BuiltinVoice, Spec
 from zbook.errors import UsageError, ZbookError
 from zbook.storage import typed_path
 from zbook.voices.pace import pace_language
@@ -49,6 +49,12 @@ def _letter(name: str) -> str:
     return prefix[1] if prefix else ""
 
 
+def _describe(name: str) -> BuiltinVoice:
+    stated_accent = {"a": "American", "b": "British", "p": "Brazilian"}.get(name[0])
+    sex = "female" if name[1] == "f" else "male"
+    return BuiltinVoice(name, pace_language(_ACCENTS[name[0]]), stated_accent, sex)
+
+
 def _languages(voice: Voice) -> tuple[str, ...]:
     named = _ACCENTS.get(_letter(voice.name))
     return tuple(dict.fromkeys(map(pace_language, [named] if named else _ACCENTS.values())))
@@ -89,7 +95,7 @@ SPECS = {
         rate=RATE,
         languages=_languages,
         options=("model_dir",),
-        voices=_NAMES,
+        voices=tuple(map(_describe, _NAMES)),
         voice=_voice,
     )
 }

@@ -1,11 +1,16 @@
 from zbook.audio import read_audio, sound_file
-from zbook.engines.spec import Spec
+from zbook.engines.spec import BuiltinVoice, Spec
 from zbook.errors import ZbookError
 from zbook.storage import typed_path
 from zbook.voices.voice import Voice
 
 _MODULE, _EXTRA = "zbook.engines.mlx_audio.engine", "mlx-audio"
-_KITTEN_VOICES = ("Bella", "Jasper", "Luna", "Bruno", "Rosie", "Hugo", "Kiki", "Leo")
+# Each pair is "expr-voice-N-f" and "expr-voice-N-m" in the makers' config.json.
+_KITTEN_VOICES = tuple(
+    BuiltinVoice(name, "en", sex=sex)
+    for pair in (("Bella", "Jasper"), ("Luna", "Bruno"), ("Rosie", "Hugo"), ("Kiki", "Leo"))
+    for name, sex in zip(pair, ("female", "male"), strict=True)
+)
 _MAYA2_VOICES = (
     *("Ahana", "Vaidehi", "Malini", "Charvi", "Jahnavi", "Anirban", "Nakul", "Vasant"),
     *("Siddhant", "Satvik", "Abhay", "Nivedita", "Ishwari", "Ritvik", "Vrinda", "Sreekar"),
@@ -22,7 +27,7 @@ _SILENT_PEAK = 1e-3
 
 
 def named_voice(engine: str, name: str) -> Voice:
-    names = SPECS[engine].voices
+    names = SPECS[engine].voice_names
     for known in names:
         if known.casefold() == name.strip().casefold():
             return Voice(engine, known)
@@ -67,7 +72,7 @@ SPECS = {
         max_seconds=45,
         max_chars=1000,
         options=("model_dir",),
-        voices=_MAYA2_VOICES,
+        voices=tuple(map(BuiltinVoice, _MAYA2_VOICES)),
         voice=named_voice,
         extra=_EXTRA,
     ),
