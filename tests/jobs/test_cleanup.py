@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import zbook
 from zbook.cli import main
-from zbook.jobs import cleanup as cleaning
+from zbook.jobs import cleanup
 from zbook.jobs.store.workspace import open_workspace
 from zbook.storage import atomic_write
 
@@ -205,7 +205,7 @@ def test_a_render_does_not_count_on_takes_that_are_being_freed(engine, book, tak
     render(book)
     render(book, seed=1)
     delete, rendering = (
-        cleaning._delete_files,
+        cleanup._delete_files,
         threading.Thread(target=partial(render, book, seed=0)),
     )
 
@@ -214,7 +214,7 @@ def test_a_render_does_not_count_on_takes_that_are_being_freed(engine, book, tak
         rendering.join(timeout=0.3)
         delete(files)
 
-    monkeypatch.setattr(cleaning, "_delete_files", delete_late)
+    monkeypatch.setattr(cleanup, "_delete_files", delete_late)
     zbook.clean(old_takes=True)
     rendering.join()
     assert len(takes()) == 12 and zbook.status()[0].state == "done"

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 
 import zbook
-from zbook.jobs import disk_space as room
+from zbook.jobs import disk_space
 from zbook.jobs.store.database import SCHEMA_VERSION, database_path
 from zbook.jobs.store.outputs import Outputs
 from zbook.jobs.store.takes import TakeStore
@@ -25,7 +25,7 @@ render = partial(zbook.render, language="en")
 def test_a_full_disk_is_foreseen_from_what_is_left_to_speak(engine, book, monkeypatch):
     disk = SimpleNamespace(total=10**9, free=300_000)
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: disk)
-    monkeypatch.setattr(room, "_SPARE_BYTES", 0)
+    monkeypatch.setattr(disk_space, "_SPARE_BYTES", 0)
     with pytest.raises(zbook.Unfinished, match=r"needs about .* has 300\.0 kB free"):
         render(book)
     assert engine.requests == []
@@ -38,7 +38,7 @@ def test_a_full_disk_is_foreseen_from_what_is_left_to_speak(engine, book, monkey
 
 def test_each_disk_answers_for_its_own_files(tmp_path):
     needs = [(tmp_path / "takes", 1), (Path("/dev/new/book.m4b"), 10), (tmp_path / "a" / "b", 2)]
-    assert room._by_disk(needs) == {tmp_path: 3, Path("/dev"): 10}
+    assert disk_space._by_disk(needs) == {tmp_path: 3, Path("/dev"): 10}
 
 
 def no_space(*_):

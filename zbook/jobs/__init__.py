@@ -1,1 +1,1 @@
-"""The SQLite queue, the take store and the worker loop."""
+"""This package stores jobs, speaks their chunks and writes their audiobooks."""

@@ -1,4 +1,4 @@
-"""What takes up space in ZBOOK_HOME, and freeing the part that the user asks for."""
+"""Show what takes up space in ZBOOK_HOME, and free the part that the user asks for."""
 
 import re
 import shutil
@@ -9,18 +9,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from zbook.errors import ZbookError
+from zbook.jobs.addresses import content_key
 from zbook.jobs.job import Job
-from zbook.jobs.speak.policy import Part, halves_of
+from zbook.jobs.speak.policy import Utterance, halves_of
 from zbook.jobs.store.database import transaction
 from zbook.jobs.store.locks import is_running, lock_cleaning, lock_job
 from zbook.jobs.store.status import job_sources, job_statuses
-from zbook.jobs.store.takes import content_key
 from zbook.jobs.store.workspace import Workspace
 from zbook.jobs.write.export import cache_folder
 from zbook.storage import abandoned_scratch, file_bytes, home, remove_abandoned_scratch
 
 _MODELS = {"whisper": r"\w+-int8", "synthetic": "bf16|int8|int4"}
-"""The folders of models that zbook builds, and the names that it gives to each model."""
+"""These folders hold the models that zbook builds, under names of these forms."""
 _TAKE_NAME = re.compile(r"[0-9a-f]{32}\.flac")
 _CHAPTER_NAME = re.compile(r"[0-9a-f]{32}\.\w+-packets")
 
@@ -28,21 +28,21 @@ _CHAPTER_NAME = re.compile(r"[0-9a-f]{32}\.\w+-packets")
 @dataclass(frozen=True)
 class Space:
     job: str | None
-    """None for what belongs to no job. A take that jobs share counts once, for the latest."""
+    """It is None for what belongs to no job. A shared take counts once, for the latest job."""
     kind: str
-    """One of takes, old takes, chapters, scratch, whisper and synthetic."""
+    """It is one of takes, old takes, chapters, scratch, whisper and synthetic."""
     bytes: int
     freed: bool
 
 
 @dataclass(frozen=True)
 class Cleaning:
-    """What the user asks to be freed, beyond encoded chapters and scratch files."""
+    """This says what is to be freed, beyond encoded chapters and scratch files."""
 
     removed: Collection[str] = ()
-    """Jobs that go, with their takes."""
+    """These jobs are deleted with their takes."""
     emptied: Collection[str] = ()
-    """Finished jobs that stay, without their takes."""
+    """These finished jobs stay, but lose their takes."""
     old_takes: bool = False
     models: bool = False
 
@@ -120,7 +120,7 @@ def _contents(job: Job, words: list[tuple[str, int, str]], splits: set[str]) -> 
     for identity, seed, spoken in words:
         yield (content := content_key(spoken, identity, seed))
         if content in splits:
-            halves = halves_of(job, Part(content, spoken, 0), None)
+            halves = halves_of(job, Utterance(content, spoken, 0), None)
             yield from (content_key(half.spoken, identity, seed) for half in halves)
 
 

@@ -1,11 +1,11 @@
-"""A job: everything that is needed to finish a book, with no other file at hand."""
+"""A job holds everything that is needed to finish a book, with no other file at hand."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from zbook.engines.options import EngineOptions
-from zbook.jobs.store.takes import content_key
+from zbook.jobs.addresses import content_key
 from zbook.pipeline.book import Correction, Metadata
 from zbook.pipeline.spoken.lexicon import Lexicon
 from zbook.voices.voice import Voice
@@ -13,7 +13,7 @@ from zbook.voices.voice import Voice
 
 @dataclass(frozen=True)
 class CastVoice:
-    """One voice of a job, and how it speaks."""
+    """This is one voice of a job, with the settings that it speaks with."""
 
     voice: Voice
     options: EngineOptions

@@ -1,4 +1,4 @@
-"""How far a run has come, for a bar or a page."""
+"""Report how far a run has come, for a progress bar or the web page."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,13 +7,13 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class RunProgress:
     total: float
-    """Planned seconds of all the books in this run."""
+    """This is the planned length of all the books in the run, in seconds."""
     done: float
-    """The part of `total` that is spoken, earlier runs and chunks under way included."""
+    """This much of `total` is spoken, counting earlier runs and chunks under way."""
     made: float
-    """Seconds of audio that the engine has made in this run, failed attempts included."""
+    """The engine has made so many seconds of audio in this run, failed attempts included."""
     stage: str = "spoken"
-    """What `done` counts. An export also has stages in which seconds are aligned and encoded."""
+    """This says what `done` counts: seconds spoken, or in an export aligned or encoded."""
 
 
 OnProgress = Callable[[RunProgress], None]

@@ -1,4 +1,4 @@
-"""What a run gives back, and how it ends when it cannot finish."""
+"""These are the results of a run, and the errors of one that cannot finish."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,25 +18,25 @@ def excerpt(text: str, length: int = 70) -> str:
 @dataclass(frozen=True)
 class ChunkReport:
     chunk: int
-    """The number that `retake` takes."""
+    """`retake` takes this number."""
     chapter: int
     seconds: float | None
-    """From the start of the chapter. None while a chunk before it has no take."""
+    """It starts so far into its chapter. This is None while an earlier chunk has no take."""
     fault: str | None
     text: str
     heard: str | None
-    """None if the take was not listened to."""
+    """This is None if Whisper did not listen to the take."""
     takes: list[Path]
     take: int | None
-    """Which of `takes` the book has, from 1."""
+    """The book uses this one of `takes`, counted from 1."""
 
 
 @dataclass(frozen=True)
 class Spoken:
-    """What one run did for one job."""
+    """This records what one run spoke for one job."""
 
     chunks: frozenset[int] = frozenset()
-    """The numbers of those that it spoke."""
+    """These are the numbers of the chunks that it spoke."""
     notes: tuple[str, ...] = ()
 
 
@@ -44,21 +44,21 @@ class Spoken:
 class Result:
     job: str
     output: Path
-    """The audiobook, or the folder of its chapters or volumes."""
+    """This is the audiobook, or the folder of its chapters or volumes."""
     chunks: int
     rendered: int
-    """Chunks spoken in this run."""
+    """So many chunks were spoken in this run."""
     reused: int
     flagged: int
     audio_seconds: float
     flagged_chunks: list[ChunkReport]
     notes: list[str]
-    """How the checks or the files had to differ from the usual."""
+    """These say how the checks or the files had to differ from the usual."""
     files: list[Path]
-    """The audio in its order, then any subtitles and playlist."""
+    """The audio files come in their order, and then any subtitles and playlist."""
     acx: list[AcxReport] = field(default_factory=list)
     written: bool = True
-    """False if the files were up to date, and were left as they are."""
+    """This is False if the files were up to date, and were left as they are."""
 
 
 class Unfinished(ZbookError):
@@ -71,7 +71,7 @@ class Unfinished(ZbookError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a run. `jobs` can be resumed."""
+    """The user stopped a run with Ctrl-C. Its `jobs` can be resumed."""
 
     def __init__(self, jobs: list[str]) -> None:
         super().__init__()

@@ -24,7 +24,7 @@ from zbook.pipeline.spoken.speller import spelled_out
 log = logging.getLogger(__name__)
 
 Body = list[tuple[int, Chunk]]
-"""The chunks of a book's chapters, each with its chapter's number."""
+"""These are the chunks of a book's chapters, each with its chapter's number."""
 
 
 def body_of(workspace: Workspace, job: Job) -> Body:
@@ -55,17 +55,17 @@ def renew_credits(workspace: Workspace, job: Job) -> Job:
         return save_text(workspace, job, body_of(workspace, job), job)
 
 
-def corrected(job: Job, body: Body, queued: StoredChunk, text: str) -> tuple[Job, Body]:
+def corrected(job: Job, body: Body, stored: StoredChunk, text: str) -> tuple[Job, Body]:
     """Return the job and its chunks with this text in place of one chunk's."""
-    if queued.number > len(body):
-        old = queued.chunk.text
+    if stored.number > len(body):
+        old = stored.chunk.text
         earlier = [c for c in job.corrections if c.kind == "credits" and c.replacement == old]
         written = earlier[0].written if earlier else old
         new = [Correction("credits", written, text, start=0)] if text != written else []
         corrections = numbered(job.corrections, new, {each.number for each in earlier})
         return replace(job, corrections=corrections), body
-    pieces, index = as_pieces(body), queued.number - 1
-    corrections = with_piece(pieces, job.corrections, index, text + _space_after(queued.chunk))
+    pieces, index = as_pieces(body), stored.number - 1
+    corrections = with_piece(pieces, job.corrections, index, text + _space_after(stored.chunk))
     job = replace(job, corrections=corrections)
     return job, _reworded(job, body, [*pieces[:index], text, *pieces[index + 1 :]])
 

@@ -1,4 +1,4 @@
-"""Take saved jobs to their finished books."""
+"""Speak what stored jobs lack, engine by engine, and write their audiobooks."""
 
 import logging
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from functools import cache
 from zbook.engines.interface import Engine
 from zbook.engines.zonos2.identity import is_same_identity
 from zbook.errors import ZbookError
-from zbook.jobs.disk_space import require_room
+from zbook.jobs.disk_space import require_disk_space
 from zbook.jobs.job import CastVoice, Job
 from zbook.jobs.progress import Meter, OnProgress
 from zbook.jobs.results import Interrupted, Result, Spoken, Unfinished
@@ -22,8 +22,8 @@ from zbook.jobs.store.database import EXPECTED_FAILURES, explain
 from zbook.jobs.store.locks import wait_for_cleaning
 from zbook.jobs.store.status import note_shown
 from zbook.jobs.store.workspace import Workspace
-from zbook.jobs.work import Work
 from zbook.jobs.write.background import BackgroundWriter
+from zbook.jobs.write.work import Work
 from zbook.machine import staying_awake
 
 log = logging.getLogger(__name__)
@@ -40,15 +40,17 @@ def finish_jobs(
 ) -> list[Result]:
     """Speak what is missing and write each book. One that cannot be written stops no other."""
     jobs = [work.job for work in works]
-    press, local = BackgroundWriter(workspace, works, force=force), ThisMachine(open_engine)
-    hired = nullcontext[Machines](local) if cluster is None else open_cluster(cluster, jobs, local)
+    writer, local = BackgroundWriter(workspace, works, force=force), ThisMachine(open_engine)
+    opening = (
+        nullcontext[Machines](local) if cluster is None else open_cluster(cluster, jobs, local)
+    )
     try:
-        with staying_awake(), closing(press), hired as crew:
-            failures = _speak_and_write(workspace, works, crew, progress, press)
+        with staying_awake(), closing(writer), opening as machines:
+            failures = _speak_and_write(workspace, works, machines, progress, writer)
     except KeyboardInterrupt:
-        results = press.results()
+        results = writer.results()
         raise Interrupted([job.id for job in jobs if job.id not in results]) from None
-    results = press.results()
+    results = writer.results()
     written = [results[job.id] for job in jobs if job.id in results]
     note_shown(workspace.connection, [result.job for result in written if result.flagged])
     if failures:
@@ -60,19 +62,19 @@ def finish_jobs(
 def _speak_and_write(
     workspace: Workspace,
     works: list[Work],
-    crew: Machines,
+    machines: Machines,
     progress: OnProgress | None,
-    press: BackgroundWriter,
+    writer: BackgroundWriter,
 ) -> list[str]:
-    """Gives what went wrong. Books that were spoken before a failure are still written."""
+    """Speak and write the books, and return a line for each failure."""
     try:
         wait_for_cleaning()
-        with closing(_speak_with(crew, workspace, works, progress, press.settled)) as stream:
+        with closing(_speak_with(machines, workspace, works, progress, writer.settled)) as stream:
             for job, spoken in stream:
-                press.write(job, spoken)
+                writer.write(job, spoken)
     except EXPECTED_FAILURES as error:
-        return [*press.failures(), explain(error)]
-    return press.failures()
+        return [*writer.failures(), explain(error)]
+    return writer.failures()
 
 
 def speak_jobs(
@@ -81,12 +83,12 @@ def speak_jobs(
     open_engine: OpenEngine,
     progress: OnProgress | None,
 ) -> Iterator[tuple[Job, Spoken]]:
-    """On this machine, and without writing any book."""
+    """Speak jobs on this machine without writing any book, and yield each when it is spoken."""
     return _speak_with(ThisMachine(open_engine), workspace, works, progress, lambda *_: None)
 
 
 def _speak_with(
-    crew: Machines,
+    machines: Machines,
     workspace: Workspace,
     works: list[Work],
     progress: OnProgress | None,
@@ -101,9 +103,9 @@ def _speak_with(
         if job.is_freed and (not work.exports or work.exports[0].chapters is None):
             workspace.jobs.save(replace(job, is_freed=False))
         policies[job.id] = {name: Policy(workspace.takes, job, name) for name in job.cast}
-        needed = {queued.number for queued in chunks}
+        needed = {stored.number for stored in chunks}
         missing[job.id] = missing_tasks(workspace.jobs, policies[job.id], job, needed)
-        total += sum(queued.chunk.seconds for queued in chunks)
+        total += sum(stored.chunk.seconds for stored in chunks)
 
     def spoken(job: Job) -> Spoken:
         numbers = frozenset(q.number for task in missing[job.id] if task.tried for q in task.chunks)
@@ -115,14 +117,14 @@ def _speak_with(
     if not tasks:
         return
     meter = Meter(total, _planned_seconds(tasks), progress)
-    groups = _by_engine(tasks, crew.open_engine)
-    _require_room(workspace, works, groups)
-    for job in _engine_by_engine(crew, workspace, groups, meter, on_settled):
+    groups = _by_engine(tasks, machines.open_engine)
+    _require_disk_space(workspace, works, groups)
+    for job in _engine_by_engine(machines, workspace, groups, meter, on_settled):
         yield job, spoken(job)
 
 
 def _engine_by_engine(
-    crew: Machines,
+    machines: Machines,
     workspace: Workspace,
     groups: list[tuple[Engine, list[Task]]],
     meter: Meter,
@@ -138,10 +140,10 @@ def _engine_by_engine(
         own = list(dict.fromkeys(task.policy for task in tasks))
         try:
             introduce(engine, [(policy.job, policy.cast) for policy in own])
-            ears = crew.open_listen_queue(engine)
+            listen_queue = machines.open_listen_queue(engine)
             for listener in filter(None, (policy.checks.listener for policy in own)):
-                ears.prepare(listener)
-            for job in Worker(workspace, tasks, ears, meter, on_settled).run(engine):
+                listen_queue.prepare(listener)
+            for job in Worker(workspace, tasks, listen_queue, meter, on_settled).run(engine):
                 unfinished.discard(job.id)
                 engines_left[job.id] -= 1
                 if not engines_left[job.id]:
@@ -154,11 +156,11 @@ def _engine_by_engine(
 
 
 def _planned_seconds(tasks: list[Task]) -> float:
-    return sum(task.queued.chunk.seconds for task in tasks)
+    return sum(task.stored.chunk.seconds for task in tasks)
 
 
 def _by_engine(tasks: list[Task], open_engine: OpenEngine) -> list[tuple[Engine, list[Task]]]:
-    """The least work first, so that chapters are finished one by one in the long last run."""
+    """Group the tasks by engine, the least work first, so the long run finishes chapters."""
     groups = defaultdict(list)
     for task in tasks:
         groups[task.policy.cast.voice.engine, task.policy.cast.options].append(task)
@@ -166,7 +168,7 @@ def _by_engine(tasks: list[Task], open_engine: OpenEngine) -> list[tuple[Engine,
     return [(open_engine(*kind), groups[kind]) for kind in kinds]
 
 
-def _require_room(
+def _require_disk_space(
     workspace: Workspace, works: list[Work], groups: list[tuple[Engine, list[Task]]]
 ) -> None:
     samples, rates = 0.0, Counter[str]()
@@ -175,10 +177,12 @@ def _require_room(
         for task in group:
             rate = rate_of(task.policy.cast.voice)
             # A chunk that has a take may only need to be listened to.
-            if not workspace.takes.attempts(task.queued.content):
-                samples += rate * task.queued.chunk.seconds
+            if not workspace.takes.attempts(task.stored.content):
+                samples += rate * task.stored.chunk.seconds
             rates[task.job.id] = max(rate, rates[task.job.id])
-    require_room(workspace, [(w, rates[w.job.id]) for w in works if w.job.id in rates], samples)
+    require_disk_space(
+        workspace, [(w, rates[w.job.id]) for w in works if w.job.id in rates], samples
+    )
 
 
 def introduce(engine: Engine, voices: list[tuple[Job, CastVoice]]) -> None:

@@ -1,1 +1,1 @@
-"""The ZONOS2 voice-cloning model, in MLX."""
+"""This package runs the ZONOS2 voice-cloning model in MLX."""

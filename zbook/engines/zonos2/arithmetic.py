@@ -50,7 +50,7 @@ Floats = NDArray[np.float32]
 @dataclass(frozen=True)
 class Difference:
     where: str
-    """The batch, or nothing for a part that has none."""
+    """This names the batch, and is empty for a part that has none."""
     what: str
     error: float
 
@@ -61,10 +61,10 @@ class Difference:
 
 @dataclass
 class _Pass:
-    """What one pass through the trunk computed. Each list is by layer, each array by row."""
+    """This holds what one pass through the trunk computed, by layer and then by row."""
 
     states: list[Floats] = field(default_factory=list)
-    """The input of each layer, and the output of the last."""
+    """These are the input of each layer, and the output of the last."""
     keys_values: list[Floats] = field(default_factory=list)
     attended: list[Floats] = field(default_factory=list)
     experts: dict[int, np.ndarray] = field(default_factory=dict)
@@ -87,7 +87,7 @@ class _RecordedSpan:
 
 
 def compare_arithmetic(engine: Zonos2, voice: Voice, text: str) -> list[Difference]:
-    """Call it before the engine has loaded its model, so that one model is held at a time."""
+    """Return the fast path's errors. Call it before the engine loads, to hold one model only."""
     checkpoint, exact = engine.checkpoint, choose_backend(exact=True)
     config, random = checkpoint.config, np.random.default_rng(0)
     count = _ROWS if has_gpu() or checkpoint.weight_bytes < GB else _ROWS_IF_SLOW
@@ -128,7 +128,7 @@ def _compare_trunk(
     speaker: mx.array | None,
     expected: _Pass,
 ) -> list[Difference]:
-    """A range is a prompt. A list is one step of a batch, whose slots are at these positions."""
+    """Return the trunk's errors for a prompt (a range) or for one step of a batch (a list)."""
     cache, at = backend.cache(trunk.config), np.array(positions)
     if not isinstance(positions, range):
         speaker = None
@@ -164,7 +164,7 @@ def _run(
     speaker: mx.array | None,
     inputs: list[Floats] | None = None,
 ) -> _Pass:
-    """With `inputs`, each layer gets those in place of the output of the layer below."""
+    """Run the trunk once and record it. With `inputs`, each layer is given those instead."""
     record = _Pass()
 
     def between_layers(layer: int, x: mx.array) -> mx.array:

@@ -1,4 +1,4 @@
-"""The tensors of the sequences that decode together. It holds no policy."""
+"""Hold the tensors of the sequences that decode together. The scheduler decides which those are."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ PREFILL_ROWS = 1024
 class Slot:
     sequence: Sequence
     step: int
-    """The next to be queued, which runs ahead of the rows that have been read."""
+    """This step is the next to be queued, so it runs ahead of the rows that have been read."""
 
     @property
     def position(self) -> int:
@@ -29,14 +29,14 @@ class Slot:
 
 @dataclass(frozen=True)
 class Step:
-    """Queued on the device, and perhaps not yet computed."""
+    """This is one decoding step that is queued on the device, and perhaps not yet computed."""
 
     sequences: list[Sequence]
     codes: mx.array
     routes: list[Route]
 
     def record(self) -> None:
-        """The one wait for the device in a step."""
+        """Wait for the step's codes, and append them to their sequences."""
         for sequence, codes in zip(self.sequences, np.asarray(self.codes).tolist(), strict=True):
             sequence.append(codes)
 
@@ -103,7 +103,7 @@ class Batch:
         return Step([slot.sequence for slot in self.slots], codes, routes)
 
     def carried(self) -> list[mx.array]:
-        """Left unevaluated, these would pin a buffer for every step of the night."""
+        """Return the state to evaluate in each step, or it would pin a buffer for every step."""
         return [self._rows, self._history]
 
     def queue_step(self) -> Step:
@@ -114,7 +114,7 @@ class Batch:
     def _next_codes(
         self, hidden: mx.array, history: mx.array, draws: mx.array
     ) -> tuple[mx.array, mx.array, mx.array]:
-        """The codes, the rows that they make, and the history with them in it."""
+        """Return the sampled codes, the next input rows, and the history with the codes in it."""
         codes = self._sampler(self._trunk.logits(hidden), history, draws)
         no_text = mx.broadcast_to(self._trunk.config.text_vocab, (len(codes), 1))
         history = mx.concatenate([history[..., 1:], codes[..., None]], axis=-1)

@@ -51,7 +51,7 @@ class Checkpoint:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Tells checkpoints apart wherever they lie. It samples them, as they hold gigabytes."""
+        """Return a digest of the checkpoint. It samples the files, as they hold gigabytes."""
         digest = hashlib.sha256(repr((self.config, self.quantization, self.codec)).encode())
         for path in (self.trunk_file, self.codec_file):
             size = path.stat().st_size

@@ -1,4 +1,4 @@
-"""The DAC decoder: frames of codes to samples, in windows that join exactly."""
+"""Decode frames of codes to samples with the DAC decoder, in windows that join exactly."""
 
 import math
 from collections.abc import Iterator
@@ -64,7 +64,7 @@ class _Block:
         return x
 
     def context(self, output_context: int) -> int:
-        """The input rows needed on each side, for so many exact output rows on each side."""
+        """Return the input rows needed on each side, for so many exact output rows on each side."""
         reach = output_context + _REACH * sum(UNIT_DILATIONS) + math.ceil(self.stride / 2)
         return math.ceil(reach / self.stride)
 
@@ -94,7 +94,7 @@ class Codec:
         return self._latent(vectors.reshape(len(frames), -1))
 
     def windows(self, frames: Rows, size: int = WINDOW_FRAMES) -> Iterator[mx.array]:
-        """Consecutive runs of samples, each queued on the device when it is asked for."""
+        """Yield consecutive runs of samples, each queued on the device when it is asked for."""
         context = self._contexts[0] + _REACH
         for start in range(0, len(frames), size):
             first, stop = max(0, start - context), min(start + size, len(frames))

@@ -1,4 +1,4 @@
-"""The sizes of the three networks, as a checkpoint's config files give them."""
+"""Read the sizes of the three networks from a checkpoint's config files."""
 
 import math
 from dataclasses import dataclass, fields
@@ -43,7 +43,7 @@ class TrunkConfig:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> TrunkConfig:
-        """Accepts Zyphra's own `params.json` too, which leaves three sizes to be derived."""
+        """Read a config, or Zyphra's own `params.json`, which leaves three sizes to be derived."""
         values = {"special_topk_layers": None, **values}
         values["n_heads"] = values.get("n_heads") or values["dim"] // values["head_dim"]
         if "intermediate_size" not in values:

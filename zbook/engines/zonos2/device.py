@@ -1,4 +1,4 @@
-"""Working on MLX's device: its buffer cache, its streams and its errors."""
+"""Manage MLX's device: its buffer cache, its streams and its errors."""
 
 import logging
 import re
@@ -15,7 +15,7 @@ from zbook.errors import ZbookError
 log = logging.getLogger(__name__)
 
 RESTART_PAUSES = (1, 5, 15)
-"""The seconds to wait before each restart, in which a busy desktop can let go of the GPU."""
+"""zbook waits so many seconds before each restart, so a busy desktop can free the GPU."""
 _BUFFER_CACHE_BYTES = 384 << 20
 # MLX raises RuntimeError for everything, so only the words tell one failure from another.
 _EXHAUSTED = re.compile(r"malloc|out ?of ?memory|insufficient memory", re.IGNORECASE)

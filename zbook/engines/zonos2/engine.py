@@ -1,4 +1,4 @@
-"""ZONOS2 behind the engine interface: requests become sequences, and their codes become takes."""
+"""Offer ZONOS2 as an engine: requests become sequences, and their codes become takes."""
 
 import hashlib
 import logging

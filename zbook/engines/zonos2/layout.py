@@ -1,4 +1,4 @@
-"""The names and shapes of the tensors in a published checkpoint.
+"""List the names and shapes of the tensors in a published checkpoint.
 
 zbook calls a trunk tensor by its name in the quantised tiers; `bf16_name` gives the other.
 """
@@ -29,9 +29,9 @@ _BF16_NAMES = [
 class Stored(NamedTuple):
     shape: Shape
     bits: int | None = None
-    """For the three parts of a quantised matrix."""
+    """This is set for the three parts of a quantised matrix."""
     is_packed: bool = False
-    """32-bit words, where all else is floating point."""
+    """If so, it holds 32-bit words, while all other tensors are floating point."""
 
 
 def bf16_name(name: str) -> str:
@@ -41,7 +41,7 @@ def bf16_name(name: str) -> str:
 
 
 def quantized_names(matrix: str) -> tuple[str, str, str]:
-    """The packed words, the scales and the offsets."""
+    """Return the names of a matrix's packed words, scales and offsets."""
     if ".experts." in matrix:
         return f"{matrix}_q", f"{matrix}_scales", f"{matrix}_biases"
     return f"{matrix}.weight", f"{matrix}.scales", f"{matrix}.biases"
@@ -115,7 +115,7 @@ def _small_tensors(config: TrunkConfig) -> Iterator[tuple[str, Shape]]:
 
 
 def codec_layout(config: CodecConfig) -> dict[str, Stored]:
-    """The decoding half only."""
+    """Return the tensors of the codec's decoder, which is all of it that zbook uses."""
     shapes: dict[str, Shape] = {}
     for book in range(config.n_codebooks):
         quantizer = f"quantizer.quantizers.{book}"

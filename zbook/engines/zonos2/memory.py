@@ -1,4 +1,4 @@
-"""How much memory the device has for ZONOS2."""
+"""Work out how much memory the device has for ZONOS2."""
 
 import ctypes
 import os
@@ -14,7 +14,7 @@ from zbook.machine import peak_resident_bytes
 GB = 10**9
 TIER_BYTES = {"bf16": 15_650_000_000, "int8": 8_500_000_000, "int4": 6_080_000_000}
 WORKSPACE_BYTES = 1_700_000_000
-"""The interpreter, activations, takes on their way to disk, MLX's buffer cache and Whisper."""
+"""This covers Python, activations, takes on their way to disk, MLX's buffers and Whisper."""
 _ONE_CHUNK_BYTES = 350_000_000
 _DESKTOP_BYTES = 3 * GB
 _INT8_FROM_BYTES = 22 * GB
@@ -34,17 +34,17 @@ def has_gpu() -> bool:
 
 
 def default_tier() -> str:
-    """By installed memory, so the choice is the same every night. bf16 is only by request."""
+    """Return the tier by installed memory, so that the choice is the same every night."""
     return "int8" if (_stated_bytes() or installed_bytes()) >= _INT8_FROM_BYTES else "int4"
 
 
 def recommended_working_set() -> int:
-    """What Metal says that it can keep resident; 0 on other devices."""
+    """Return how many bytes Metal says that it can keep in memory, or 0 on other devices."""
     return int(mx.device_info().get("max_recommended_working_set_size", 0))
 
 
 def usable_bytes() -> int:
-    """What zbook may take now, for weights, cache and workspace."""
+    """Return what zbook may take now, for weights, cache and workspace."""
     if stated := _stated_bytes():
         return stated
     if recommended_working_set():

@@ -1,4 +1,4 @@
-"""A checkpoint, loaded onto a backend."""
+"""Load a checkpoint's trunk and codec onto a backend."""
 
 from zbook.engines.options import Sampling
 from zbook.engines.zonos2.backends.seam import Backend

@@ -1,4 +1,4 @@
-"""Text and conditioning to the rows that the trunk reads first."""
+"""Turn a text and its conditioning into the rows that the trunk reads first."""
 
 from dataclasses import dataclass, field
 
@@ -33,7 +33,7 @@ class Conditioning:
 
 
 def build_prompt(config: TrunkConfig, text: str, conditioning: Conditioning) -> Rows:
-    """[positions, codebooks + 1]; the last column is the text."""
+    """Return a prompt as [positions, codebooks + 1], with the text in the last column."""
     ids = [
         *_conditioning_ids(config, conditioning),
         _START_OF_TEXT,

@@ -7,14 +7,14 @@ from zbook.engines.zonos2.backends.seam import Backend
 from zbook.engines.zonos2.config import TrunkConfig
 
 NOT_A_NUMBER = -1
-"""The code given where the trunk overflowed, which spoils every logit of the row."""
+"""This code is given where the trunk overflowed, which spoils every logit of the row."""
 
 # Keeps a draw below the total, however a parallel running sum was rounded.
 _JUST_UNDER_ONE = 1 - 1e-5
 
 
 class Sampler:
-    """Logits are [..., codebooks, ids] and a history is [..., codebooks, window]."""
+    """This draws codes from logits [..., codebooks, ids] and a history [..., codebooks, window]."""
 
     def __init__(self, config: TrunkConfig, settings: Sampling, backend: Backend) -> None:
         self._settings, self._backend = settings, backend
@@ -26,7 +26,7 @@ class Sampler:
         self._is_penalised = mx.array(penalised)
 
     def __call__(self, logits: mx.array, history: mx.array, draws: mx.array) -> mx.array:
-        """`draws` holds a uniform random number for each codebook."""
+        """Return a code for each codebook, given a uniform random number for each in `draws`."""
         chosen = self._choose(self.penalise(logits, history), draws).astype(mx.int32)
         return mx.where(mx.isnan(logits[..., 0]), NOT_A_NUMBER, chosen)
 
@@ -49,7 +49,7 @@ class Sampler:
         return mx.put_along_axis(logits, history, mx.where(applies, lowered, seen), axis=-1)
 
     def weights(self, logits: mx.array) -> mx.array:
-        """Each id's chance, relative to the likeliest, which no filter drops."""
+        """Return each id's chance relative to the likeliest, which no filter drops."""
         settings = self._settings
         below_best = logits - logits.max(axis=-1, keepdims=True)
         weights = self._backend.exp(below_best / settings.temperature)

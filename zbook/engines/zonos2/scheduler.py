@@ -1,4 +1,4 @@
-"""Continuous batching: who decodes, who waits, and who steps aside. It holds no tensors."""
+"""Decide which sequences decode together and which wait. This holds no tensors."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ class Scheduler:
         self._has_shrunk = False
 
     def capacity(self, length: int) -> int:
-        """How many sequences can all reach this length together."""
+        """Return how many sequences can all reach this length together."""
         sizes = range(self._largest_batch, 0, -1)
         return next((size for size in sizes if self._fits([length] * size)), 1)
 
@@ -38,7 +38,7 @@ class Scheduler:
                 self._waiting.popleft()
             if not (self._batch.slots or self._unread or self._finished):
                 return
-            self._make_room()
+            self._fit_budget()
             queued = self._batch.queue_step() if self._batch.slots else None
             self._read()
             self._unread = queued
@@ -47,7 +47,7 @@ class Scheduler:
             yield finished
 
     def withdraw(self, sequence: Sequence) -> None:
-        """It leaves after the step or prefill under way, which may still finish it."""
+        """Drop a sequence after the step or prefill under way, which may still finish it."""
         self._withdrawn.add(sequence)
 
     def shrink(self, for_good: bool = False) -> bool:
@@ -97,8 +97,8 @@ class Scheduler:
         self._waiting = deque(s for s in self._waiting if s not in self._withdrawn)
         self._withdrawn.clear()
 
-    def _make_room(self) -> None:
-        """When chunks outrun their estimates, the shortest waits, to go on from its codes."""
+    def _fit_budget(self) -> None:
+        """Set the shortest sequences aside while the batch is too large. They go on later."""
         while not self._fits(lengths := [slot.position + 1 for slot in self._batch.slots]):
             self._read()
             self._waiting.appendleft(self._batch.remove(lengths.index(min(lengths))))
@@ -116,7 +116,7 @@ class Scheduler:
             self._unread = None
 
     def _free_slots(self) -> None:
-        """The last step is known rows ahead, so running a step ahead never wastes one."""
+        """Remove the sequences whose last step is queued, so that running ahead wastes none."""
         for index, slot in reversed(list(enumerate(self._batch.slots))):
             if slot.step >= slot.sequence.last_step:
                 self._batch.remove(index)

@@ -1,4 +1,4 @@
-"""One chunk's generation: its rows so far, and when it stops."""
+"""Track one chunk's generation: its rows so far, and when it stops."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,7 @@ class Sequence:
 
     @property
     def codes(self) -> Rows:
-        """The generated rows, still delayed."""
+        """Return the generated rows, with each codebook still delayed by its index."""
         return self._codes[: self.steps]
 
     @property
@@ -51,7 +51,7 @@ class Sequence:
 
     @property
     def expected_length(self) -> int:
-        """At its end. One that has outrun the estimate is taken to end soon."""
+        """Return its length at its end. One that has outrun the estimate is taken to end soon."""
         return max(self.length, len(self.prompt) + min(self.expected_steps, self.last_step))
 
     def append(self, codes: list[int]) -> None:
@@ -69,7 +69,7 @@ class Sequence:
             self.last_step = min(self.last_step, self.steps + books)
 
     def save(self) -> bytes:
-        """The codes are all the state there is: the cache and the draws follow from them."""
+        """Return the codes as bytes. The cache and the random draws follow from them."""
         return self.codes.astype("<i2").tobytes()
 
     def restore(self, saved: bytes) -> None:
@@ -78,7 +78,7 @@ class Sequence:
                 self.append(codes)
 
     def _is_looping(self) -> bool:
-        """Whether the coarsest codes have repeated, with any short period, for seconds."""
+        """Return whether the coarsest codes have repeated for seconds, with any short period."""
         coarse = self.codes[-_LOOP_STEPS - _LONGEST_PERIOD :, 0]
         if len(coarse) < _LOOP_STEPS + _LONGEST_PERIOD:
             return False
@@ -86,12 +86,12 @@ class Sequence:
         return bool((shifted[:-1] == shifted[-1]).mean(axis=1).max() >= _LOOP_SHARE)
 
     def rows(self) -> Rows:
-        """All that the trunk reads: the prompt, then what it generated."""
+        """Return all that the trunk reads: the prompt, and then what it generated."""
         fed_back = np.pad(self.codes, ((0, 0), (0, 1)), constant_values=self._config.text_vocab)
         return np.concatenate([self.prompt, fed_back])
 
     def frames(self) -> Rows:
-        """The complete frames before the end, with the delay undone."""
+        """Return the complete frames before the end, with the delay undone."""
         books = np.arange(self._config.n_codebooks)
         count = max(0, self.steps - books[-1])
         if self.eos_frame is not None:

@@ -1,4 +1,4 @@
-"""The speaker encoder: a clip to a log-mel spectrogram, then an ECAPA-TDNN to an x-vector."""
+"""Encode a voice's clip as an x-vector, through a log-mel spectrogram and an ECAPA-TDNN."""
 
 import mlx.core as mx
 import numpy as np
@@ -12,7 +12,7 @@ _FFT_SIZE, _HOP = 1024, 256
 
 
 def mel_filterbank(bands: int) -> NDArray[np.float64]:
-    """Slaney's filters: linear below 1 kHz, logarithmic above, each of unit area."""
+    """Return Slaney's filters: linear below 1 kHz, logarithmic above, each of unit area."""
     log_step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2000) / log_step, bands + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp((mels - 15) * log_step))[:, None]
@@ -30,7 +30,7 @@ def log_mel(samples: NDArray[np.float32], bands: int) -> NDArray[np.float32]:
 
 
 class SpeakerEncoder:
-    """It runs once for a voice, so each layer is prepared as it is used."""
+    """This turns samples into an x-vector. It runs once, so each layer is built as it is used."""
 
     def __init__(
         self, config: SpeakerConfig, tensors: dict[str, mx.array], backend: Backend
@@ -72,7 +72,7 @@ class SpeakerEncoder:
 
 
 def _statistics(x: mx.array, weights: mx.array) -> mx.array:
-    """The weighted mean and deviation over time, side by side."""
+    """Return the weighted mean and deviation over time, side by side."""
     mean = (weights * x).sum(axis=0, keepdims=True)
     variance = (weights * mx.square(x - mean)).sum(axis=0, keepdims=True)
     return mx.concatenate([mean, mx.sqrt(mx.maximum(variance, 1e-12))], axis=1)

@@ -1,4 +1,4 @@
-"""One run of the engine: requests in, codes from the scheduler, takes out of the codec."""
+"""Run the engine once: take requests in, get their codes, and decode those to takes."""
 
 import logging
 import time
@@ -91,7 +91,7 @@ class Speaking:
         return shrunk
 
     def _advance_codec(self) -> Iterator[Event]:
-        """The oldest chunk first, so that it is safe on disk soonest."""
+        """Decode a little of the oldest finished chunk, so that it is safe on disk soonest."""
         for _ in range(_WINDOWS_PER_STEP):
             if (oldest := next(iter(self._decoding), None)) is None:
                 break

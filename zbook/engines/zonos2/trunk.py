@@ -1,4 +1,4 @@
-"""The transformer. It sees a flat list of T rows; a Span says whose and where they are."""
+"""This is the transformer. It sees a flat list of T rows, and a Span says whose they are."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -19,10 +19,10 @@ _Halves = tuple[Callable[..., tuple[mx.array, ...]], Callable[..., tuple[mx.arra
 
 class Route(NamedTuple):
     experts: mx.array
-    """[T, k], best first."""
+    """These have the shape [T, k], with the best first."""
     weights: mx.array
     state: mx.array
-    """Carried up to the next layer's router."""
+    """This is carried up to the next layer's router."""
 
 
 class _Parts:
@@ -79,7 +79,7 @@ class _Router:
 
 
 class _Block:
-    """The work on each side of attention is pure, so a decoding step runs it compiled."""
+    """This is one layer. Its work on each side of attention is pure, so it can be compiled."""
 
     def __init__(self, parts: _Parts, layer: int) -> None:
         name, weights, self._config = f"layers.{layer}", parts.weights, parts.config
@@ -102,7 +102,7 @@ class _Block:
         self._feed_forward = parts.backend.feed_forward(*matrices)
 
     def before_attention(self, x: mx.array, rotation: Rotation) -> tuple[mx.array, ...]:
-        """Queries, keys with values, and the gate of each head."""
+        """Return the queries, the keys with the values, and the gate of each head."""
         rows, count, size = len(x), self._config.n_heads, self._config.head_dim
         projected, (cosines, sines) = self._project(self._attention_norm(x)), rotation
         pairs = projected[:, :-count].reshape(rows, -1, size // 2, 2)
@@ -116,7 +116,7 @@ class _Block:
     def after_attention(
         self, x: mx.array, attended: mx.array, gates: mx.array, router_state: mx.array | None
     ) -> tuple[mx.array, ...]:
-        """The block's output, then its Route if it has experts."""
+        """Return the block's output, and then its Route if it has experts."""
         x = x + self._output((attended * mx.sigmoid(gates)).reshape(len(x), -1))
         normed = self._feed_forward_norm(x)
         if self._router is None:
@@ -132,7 +132,7 @@ class Trunk:
     def __init__(
         self, config: TrunkConfig, weights: TrunkWeights, backend: Backend, one_pass: bool = False
     ) -> None:
-        """With `one_pass`, it reads one prompt, loading and dropping each layer as it goes."""
+        """Load the layers. With `one_pass`, each is loaded and dropped during a single prompt."""
         self.config, self._tanh = config, backend.tanh
         parts, columns = _Parts(config, weights, backend), range(config.n_codebooks + 1)
         tables = [
@@ -161,7 +161,7 @@ class Trunk:
         speaker: mx.array | None = None,
         between_layers: Callable[[int, mx.array], mx.array] = lambda _, x: x,
     ) -> tuple[mx.array, list[Route]]:
-        """The hidden states of [T, codebooks + 1] ids. `speaker` replaces the first row.
+        """Return the hidden states of [T, codebooks + 1] ids. `speaker` replaces the first row.
 
         `between_layers` sees, and may replace, the input of each layer and the last one's output.
         """
@@ -185,14 +185,14 @@ class Trunk:
         return x, routes
 
     def logits(self, hidden: mx.array) -> mx.array:
-        """[T, codebooks, ids], in float32."""
+        """Return float32 logits of the shape [T, codebooks, ids]."""
         logits = self._head(self._output_norm(hidden)).astype(mx.float32)
         cap = self.config.loss_softcap
         logits = cap * self._tanh(logits / cap) if cap else logits
         return logits.reshape(len(hidden), self.config.n_codebooks, -1)
 
     def _rotation(self, positions: Sequence[int]) -> Rotation:
-        """Made once for all layers, so that a rotation is one elementwise kernel."""
+        """Return the rotary factors, made once so that each layer's rotation is one kernel."""
         angles = np.outer(positions, self._frequencies)[:, None, :, None]
         cosines, sines = np.cos(angles) * [1, 1], np.sin(angles) * [-1, 1]
         return (

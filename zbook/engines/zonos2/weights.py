@@ -13,7 +13,7 @@ from zbook.engines.zonos2.layout import bf16_name, quantized_names
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """[out, in], or [experts, out, in]. With scales it is in MLX's affine quantised form."""
+    """This is [out, in] or [experts, out, in]. With scales, it is in MLX's quantised form."""
 
     weight: mx.array
     scales: mx.array | None = None
@@ -31,7 +31,7 @@ class Matrix:
 
 
 def fuse(*matrices: Matrix) -> Matrix:
-    """One matrix that gives the outputs of all, in order."""
+    """Return one matrix that gives the outputs of all, in order."""
     joined: dict = {
         name: mx.concatenate([matrix.parts()[name] for matrix in matrices], axis=-2)
         for name in matrices[0].parts()
@@ -75,7 +75,7 @@ class TrunkWeights:
         return Matrix(weight, scales, offsets, self._quantization.group_size)
 
     def experts(self, base: str) -> tuple[Matrix, Matrix]:
-        """Up then gate in one matrix, as the dense layers store them, and down."""
+        """Return the up and gate weights in one matrix, as dense layers have them, and down."""
         if self._quantization is None:
             both, down = self.tensor(f"{base}.w13"), self.tensor(f"{base}.w2")
             return fuse(Matrix(both[:, 1::2]), Matrix(both[:, ::2])), Matrix(down)

@@ -1,1 +1,1 @@
-"""Speaking a job's chunks, and deciding which takes are good enough."""
+"""This package speaks a job's chunks, and decides which takes are good enough."""

@@ -1,4 +1,4 @@
-"""Which checks a job's takes get, and what its first takes say about the job as a whole."""
+"""Judge a job's takes, and notice from the first of them when the whole job is in trouble."""
 
 import logging
 from collections import Counter
@@ -9,11 +9,9 @@ from zbook.jobs.job import Job
 from zbook.jobs.store.takes import StoredTake, TakeStore
 from zbook.pipeline.check import signal
 from zbook.pipeline.check.listener import Listener, whisper_size
-from zbook.pipeline.check.verdict import UNFOLLOWED, Verdict
+from zbook.pipeline.check.verdict import NO_AUDIO, UNFOLLOWED, Verdict
 
 log = logging.getLogger(__name__)
-
-NO_AUDIO = Verdict("no audio", damage=1)
 
 # Headings and the like are too short to say anything about a voice.
 _TELLING_SECONDS = 5
@@ -40,7 +38,7 @@ def signal_checker(expected_seconds: float) -> str:
 
 
 class _Tally:
-    """The faults of first takes, each counted once."""
+    """This counts the faults of first takes, each take once."""
 
     def __init__(self) -> None:
         self._seen: dict[str, str | None] = {}
@@ -60,7 +58,7 @@ class _Tally:
 
 
 class Checks:
-    """Its conclusions come from stored verdicts, so a resume reaches them again."""
+    """This judges one voice's takes. It goes by stored verdicts, so a resume judges alike."""
 
     def __init__(self, store: TakeStore, job: Job, listen: bool) -> None:
         self._store, self._job = store, job
@@ -92,7 +90,7 @@ class Checks:
         self._notes[note] = None
 
     def verdict(self, take: StoredTake, expected_seconds: float) -> Verdict | None:
-        """None if the listener has yet to hear the take. The signal is checked here and now."""
+        """Return a take's verdict, or None if Whisper has yet to listen to it."""
         if not self._job.check:
             return Verdict() if take.path else NO_AUDIO
         is_telling = expected_seconds >= _TELLING_SECONDS
@@ -111,11 +109,11 @@ class Checks:
         return verdict
 
     def observe_long(self, take: StoredTake, verdict: Verdict) -> None:
-        """A take of a whole chunk that is long enough to be worth halving."""
+        """Count the take of a whole chunk that is long enough to be worth halving."""
         self._long.add(take, verdict.fault)
 
     def adapt(self) -> bool:
-        """Act on what was observed. True if that changes what a chunk needs."""
+        """Act on the takes so far, and return whether chunks must be judged anew."""
         heard, long = self._heard, self._long
         # It goes on listening, so a foreign preface does not leave the rest of a book unchecked.
         is_lost = len(heard) >= _ENOUGH_TAKES and (
@@ -134,7 +132,7 @@ class Checks:
         return has_changed
 
     def begin_run(self) -> None:
-        """Only new failures stop a run, so that a user can insist by resuming."""
+        """Leave earlier failures out of the rule for stopping, so a user can insist by resuming."""
         self._stored_takes = len(self._all)
 
     def reason_to_stop(self) -> str | None:

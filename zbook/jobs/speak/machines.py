@@ -1,4 +1,4 @@
-"""Who does a run's speaking and listening: by default, this machine."""
+"""Choose where a run's speaking and listening is done, which by default is this machine."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -21,7 +21,7 @@ class ListenQueue(Protocol):
     def listen(self, listener: Listener, take: StoredTake, spoken: str) -> Future[Verdict]: ...
 
     def wait(self, verdict: Future[Verdict]) -> None:
-        """For about a second at most."""
+        """Wait for a verdict, for about a second at most."""
 
     def close(self) -> None: ...
 

@@ -1,4 +1,4 @@
-"""The policy: when a chunk has its take, when it gets another seed, and when it is split.
+"""Decide when a chunk has its take, when it gets another seed, and when it is halved.
 
 It decides from the stored takes, so a resume follows the same path as an unbroken run.
 """
@@ -11,10 +11,11 @@ from functools import partial
 from itertools import count
 
 from zbook.engines.options import EngineOptions
+from zbook.jobs.addresses import take_key
 from zbook.jobs.job import Job
 from zbook.jobs.speak.checks import Checks
 from zbook.jobs.store.jobs import Choice, JobStore, State, StoredChunk
-from zbook.jobs.store.takes import StoredTake, TakeStore, take_key
+from zbook.jobs.store.takes import StoredTake, TakeStore
 from zbook.pipeline.book import PARAGRAPH_BREAK
 from zbook.pipeline.check.verdict import Verdict
 from zbook.pipeline.sentences import sentence_starts
@@ -27,19 +28,19 @@ _SHORT_ALREADY_SECONDS = 15
 
 
 @dataclass(frozen=True)
-class Part:
-    """Words that the engine speaks in one go: a chunk, or half of one."""
+class Utterance:
+    """These are the words that the engine speaks in one go: a chunk, or half of one."""
 
     content: str
     spoken: str
     seconds: float
     offset: int = 0
-    """Where it starts in the chunk's spoken text."""
+    """It starts here in the chunk's spoken text."""
 
 
 @dataclass(frozen=True)
 class Speak:
-    part: Part
+    part: Utterance
     attempt: int
 
     @property
@@ -49,11 +50,11 @@ class Speak:
 
 @dataclass(frozen=True)
 class Listen:
-    part: Part
+    part: Utterance
     take: StoredTake
 
 
-Needs = list[Speak | Listen]
+Steps = list[Speak | Listen]
 
 
 @dataclass(frozen=True)
@@ -64,30 +65,30 @@ class Judged:
 
 @dataclass(eq=False)
 class Task:
-    """One take that a job needs, however many of its chunks are to have it."""
+    """This is the work of getting one take, which several identical chunks may share."""
 
     job: Job
     chunks: list[StoredChunk]
     policy: Policy
     tried: Counter[str] = field(default_factory=Counter)
-    """Attempts made in this run, by content."""
+    """This counts the attempts made in this run, by content."""
 
     @property
-    def queued(self) -> StoredChunk:
+    def stored(self) -> StoredChunk:
         return self.chunks[0]
 
 
 def seeds_worth_trying(options: EngineOptions) -> int:
-    """Greedy decoding gives the same take whatever the seed."""
+    """Return how many seeds to try. Greedy decoding gives the same take with any."""
     return MAX_ATTEMPTS if options.sampling.temperature else 1
 
 
-def whole_part(queued: StoredChunk) -> Part:
-    return Part(queued.content, queued.chunk.spoken, queued.chunk.seconds)
+def whole_part(stored: StoredChunk) -> Utterance:
+    return Utterance(stored.content, stored.chunk.spoken, stored.chunk.seconds)
 
 
-def halves_of(job: Job, whole: Part, voice: str | None) -> list[Part]:
-    """Cut at the sentence boundary nearest the middle. Empty for a single sentence."""
+def halves_of(job: Job, whole: Utterance, voice: str | None) -> list[Utterance]:
+    """Return the halves, cut at the sentence end nearest the middle. One sentence has none."""
     text = whole.spoken
     paragraphs = (match.end() for match in re.finditer(PARAGRAPH_BREAK, text))
     starts = {*sentence_starts(text, job.metadata.language), *paragraphs} - {0}
@@ -95,21 +96,21 @@ def halves_of(job: Job, whole: Part, voice: str | None) -> list[Part]:
         return []
     cut = min(sorted(starts), key=lambda start: abs(2 * start - len(text)))
     return [
-        Part(job.content_of(half, voice), half, whole.seconds * len(half) / len(text), offset)
+        Utterance(job.content_of(half, voice), half, whole.seconds * len(half) / len(text), offset)
         for offset, half in ((0, text[:cut].rstrip()), (cut, text[cut:]))
     ]
 
 
 class Policy:
-    """For the chunks of one voice in one job."""
+    """This decides what the chunks of one voice in one job need next."""
 
     def __init__(self, store: TakeStore, job: Job, voice: str | None) -> None:
         self._store, self.job, self._name, self.cast = store, job, voice, job.cast[voice]
         self.checks = Checks(store, job, self.cast.listen)
         self._seeds = seeds_worth_trying(self.cast.options)
 
-    def decide(self, task: Task) -> Choice | Needs:
-        whole, retake = whole_part(task.queued), task.queued.retake
+    def decide(self, task: Task) -> Choice | Steps:
+        whole, retake = whole_part(task.stored), task.stored.retake
         accepted = self._store.get(retake.accepted_take)
         if accepted and accepted.content == whole.content and not task.tried:
             return Choice(State.DONE, accepted.key)
@@ -132,7 +133,7 @@ class Policy:
             judged = earlier | judged
             if task.tried and _any_passed(earlier):
                 self.checks.note(
-                    f"No new take of chunk {task.queued.number} passed, so it keeps an earlier one."
+                    f"No new take of chunk {task.stored.number} passed, so it keeps an earlier one."
                 )
         best = _best(judged, whole)
         if best is None:
@@ -140,7 +141,7 @@ class Policy:
         state = State.FLAGGED if best.verdict.fault else State.DONE
         return Choice(state, best.take.key, best.verdict.fault, best.verdict.heard)
 
-    def _judge_takes(self, part: Part, first_attempt: int) -> dict[str, Judged] | Needs:
+    def _judge_takes(self, part: Utterance, first_attempt: int) -> dict[str, Judged] | Steps:
         """Judge the takes of one round, up to the first that passes."""
         # Other rounds are the retakes of other chunks with the same words.
         own = range(first_attempt, first_attempt + ATTEMPTS_A_ROUND)
@@ -154,7 +155,7 @@ class Policy:
                 break
         return judged
 
-    def _earlier_takes(self, whole: Part, before: int) -> dict[str, Judged] | Needs:
+    def _earlier_takes(self, whole: Utterance, before: int) -> dict[str, Judged] | Steps:
         """Judge the earlier rounds from the latest back, up to the first in which one passes."""
         judged: dict[str, Judged] = {}
         was_split = self._store.was_split(whole.content)
@@ -170,10 +171,10 @@ class Policy:
         return judged
 
     def _try_further(
-        self, task: Task, whole: Part, judged: dict[str, Judged]
-    ) -> dict[str, Judged] | Needs:
+        self, task: Task, whole: Utterance, judged: dict[str, Judged]
+    ) -> dict[str, Judged] | Steps:
         first_attempt, was_split = (
-            task.queued.retake.first_attempt,
+            task.stored.retake.first_attempt,
             self._store.was_split(whole.content),
         )
         wants_split = (
@@ -192,37 +193,37 @@ class Policy:
 
     def _from_halves(
         self,
-        whole: Part,
-        halves: list[Part],
+        whole: Utterance,
+        halves: list[Utterance],
         first_attempt: int,
-        retry: Callable[[Part, dict[str, Judged]], Needs],
-    ) -> dict[str, Judged] | Needs:
-        """Their best takes as one, or nothing if a half has no audio."""
-        needs: Needs = []
+        retry: Callable[[Utterance, dict[str, Judged]], Steps],
+    ) -> dict[str, Judged] | Steps:
+        """Return the best takes of the halves joined as one, or nothing if one has no audio."""
+        steps: Steps = []
         best = []
         for half in halves:
             takes = self._judge_takes(half, first_attempt)
             if isinstance(takes, dict):
-                needs += [] if _any_passed(takes) else retry(half, takes)
+                steps += [] if _any_passed(takes) else retry(half, takes)
                 best.append(_best(takes, half))
             else:
-                needs += takes
-        if needs or not halves or None in best:
-            return needs or {}
+                steps += takes
+        if steps or not halves or None in best:
+            return steps or {}
         joined = self._join(whole, halves, [half for half in best if half])
         return {joined.take.key: joined}
 
-    def _another_seed(self, task: Task, part: Part, judged: dict[str, Judged]) -> Needs:
+    def _another_seed(self, task: Task, part: Utterance, judged: dict[str, Judged]) -> Steps:
         has_audio = any(each.take.path for each in judged.values())
         # No book can be written without audio, so for that every run may try afresh.
         if (len(judged) if has_audio else task.tried[part.content]) >= self._seeds:
             return []
         made = {each.take.attempt for each in judged.values()}
         return [
-            Speak(part, next(n for n in count(task.queued.retake.first_attempt) if n not in made))
+            Speak(part, next(n for n in count(task.stored.retake.first_attempt) if n not in made))
         ]
 
-    def _join(self, whole: Part, halves: list[Part], best: list[Judged]) -> Judged:
+    def _join(self, whole: Utterance, halves: list[Utterance], best: list[Judged]) -> Judged:
         pairs = list(zip(halves, best, strict=True))
         take = self._store.join(
             whole.content, [(half.offset, half.seconds, own.take) for half, own in pairs]
@@ -243,7 +244,7 @@ def _badness(verdict: Verdict) -> tuple[bool, float]:
     return verdict.fault is not None, verdict.damage
 
 
-def _best(judged: dict[str, Judged], part: Part) -> Judged | None:
+def _best(judged: dict[str, Judged], part: Utterance) -> Judged | None:
     return min(
         (each for each in judged.values() if each.take.path),
         key=lambda each: (*_badness(each.verdict), abs(each.take.seconds - part.seconds)),
@@ -256,9 +257,9 @@ def missing_tasks(
 ) -> list[Task]:
     """Match chunks with the takes now on disk, and return what the needed ones still lack."""
     alike = defaultdict(list)
-    for queued in queue.chunks(job):
-        if queued.number in needed or queued.choice.state is State.PENDING:
-            alike[queued.content, queued.retake].append(queued)
+    for stored in queue.chunks(job):
+        if stored.number in needed or stored.choice.state is State.PENDING:
+            alike[stored.content, stored.retake].append(stored)
     tasks = [Task(job, chunks, policies[chunks[0].chunk.voice]) for chunks in alike.values()]
     decisions = [task.policy.decide(task) for task in tasks]
     while any(policy.checks.adapt() for policy in policies.values()):
@@ -270,4 +271,4 @@ def missing_tasks(
     ]
     queue.record(job, ((q.number, c) for task, c in pairs for q in task.chunks if c != q.choice))
     pending = (task for task, choice in pairs if choice.state is State.PENDING)
-    return [task for task in pending if any(queued.number in needed for queued in task.chunks)]
+    return [task for task in pending if any(stored.number in needed for stored in task.chunks)]

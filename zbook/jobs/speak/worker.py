@@ -1,4 +1,4 @@
-"""The one loop that feeds an engine, stores what it gives back, and has it listened to."""
+"""Feed an engine with requests, store the takes that come back, and have them checked."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
@@ -6,18 +6,18 @@ from concurrent.futures import Future
 
 from zbook.engines.interface import Engine, Event, Progress, Request, Saved, Take
 from zbook.errors import ZbookError
+from zbook.jobs.addresses import seed_for
 from zbook.jobs.job import Job
 from zbook.jobs.progress import Meter
 from zbook.jobs.speak.machines import ListenQueue
 from zbook.jobs.speak.policy import Listen, Policy, Speak, Task
 from zbook.jobs.store.jobs import Choice, State
-from zbook.jobs.store.takes import seed_for
 from zbook.jobs.store.workspace import Workspace
 from zbook.pipeline.check.verdict import Verdict
 from zbook.voices.voice import Voice
 
 OnSettled = Callable[[Job, int, Choice], None]
-"""Gets the number of each chunk of a job, once its choice is recorded."""
+"""This is called with the number of each chunk whose take has been chosen."""
 
 
 class Worker:
@@ -27,7 +27,7 @@ class Worker:
         self,
         workspace: Workspace,
         tasks: list[Task],
-        ears: ListenQueue,
+        listen_queue: ListenQueue,
         meter: Meter,
         on_settled: OnSettled,
     ) -> None:
@@ -36,7 +36,7 @@ class Worker:
         self._untouched = deque(tasks)
         self._to_speak: deque[tuple[Voice, Speak]] = deque()
         self._speaking: dict[str, Speak] = {}
-        self._ears = ears
+        self._listen_queue = listen_queue
         self._listening: deque[tuple[Listen, str, Future[Verdict]]] = deque()
         # Books that need the same words wait for the same attempt.
         self._waiting: defaultdict[str, list[Task]] = defaultdict(list)
@@ -60,22 +60,22 @@ class Worker:
                             f"{engine.description} stopped before it had spoken every chunk."
                         )
                 else:
-                    self._ears.wait(self._listening[0][-1])
+                    self._listen_queue.wait(self._listening[0][-1])
                     yield from self._catch_up()
             yield from self._catch_up()
             if self._given_up:
                 raise ZbookError("\n".join(self._given_up.values()))
         finally:
-            self._ears.close()
+            self._listen_queue.close()
 
     def _shorten_tail(self, capacity: int) -> None:
         """Start the last batch longest first, or a long chunk would decode alone at the end."""
         tail = [self._untouched.pop() for _ in range(min(2 * capacity - 2, len(self._untouched)))]
-        tail.sort(key=lambda task: task.queued.chunk.seconds, reverse=True)
+        tail.sort(key=lambda task: task.stored.chunk.seconds, reverse=True)
         self._untouched.extend(tail)
 
     def _has_something_to_say(self) -> bool:
-        """Retries come before new chunks, so that none is left to run alone at the end."""
+        """Return whether a request waits. Retries come first, so none runs alone at the end."""
         while self._untouched and not self._to_speak:
             self._advance(self._untouched.popleft())
         return bool(self._to_speak)
@@ -83,9 +83,9 @@ class Worker:
     def _next_request(self) -> Request | None:
         if not self._has_something_to_say():
             return None
-        voice, need = self._to_speak.popleft()
-        key, part = need.key, need.part
-        self._speaking[key] = need
+        voice, step = self._to_speak.popleft()
+        key, part = step.key, step.part
+        self._speaking[key] = step
         saved = self._store.unfinished(key)
         return Request(key, part.spoken, voice, seed_for(key), part.seconds, saved)
 
@@ -100,10 +100,10 @@ class Worker:
                     for key, work in event.work.items()
                 )
             case Take(request=Request(key=key)):
-                need = self._speaking.pop(key)
+                step = self._speaking.pop(key)
                 self._store.add(
-                    need.part.content,
-                    need.attempt,
+                    step.part.content,
+                    step.attempt,
                     event.audio,
                     event.ended,
                     event.marks,
@@ -111,19 +111,19 @@ class Worker:
                 )
                 self._meter.end_attempt(key, event.audio.seconds)
                 for task in self._waiting.pop(key):
-                    task.tried[need.part.content] += 1
+                    task.tried[step.part.content] += 1
                     self._advance(task)
 
     def _catch_up(self) -> Iterator[Job]:
         while self._listening and self._listening[0][-1].done():
-            need, checker, verdict = self._listening.popleft()
+            step, checker, verdict = self._listening.popleft()
             if isinstance(error := verdict.exception(), RuntimeError | MemoryError):
                 raise ZbookError(
                     f"Whisper failed: {str(error) or 'out of memory'}. Close other programs, or "
                     "render with --no-listen."
                 ) from error
-            self._store.record_verdict(need.take, checker, verdict.result())
-            for task in self._waiting.pop(f"{checker} {need.take.key}"):
+            self._store.record_verdict(step.take, checker, verdict.result())
+            for task in self._waiting.pop(f"{checker} {step.take.key}"):
                 self._advance(task)
         self._meter.report()
         while self._finished:
@@ -140,35 +140,35 @@ class Worker:
         if isinstance(decision, Choice):
             self._settle(task, decision)
         elif task not in self._settled:
-            for need in decision:
-                waiting = self._waiting[self._start(policy, need)]
+            for step in decision:
+                waiting = self._waiting[self._start(policy, step)]
                 waiting += [] if task in waiting else [task]
         if self._left[task.job.id] and (reason := policy.checks.reason_to_stop()):
             self._give_up(task.job, reason)
 
     def _give_up(self, job: Job, reason: str) -> None:
-        """The other books go on."""
+        """Stop speaking one book, and go on with the others."""
         self._given_up[job.id] = reason
         del self._left[job.id]
         if not self._left.total() and not self._finished:
             raise ZbookError("\n".join(self._given_up.values()))
 
-    def _start(self, policy: Policy, need: Speak | Listen) -> str:
-        """Unless it is under way already. Gives the name under which tasks wait for it."""
-        if isinstance(need, Speak):
-            if need.key not in self._waiting:
-                self._to_speak.append((policy.cast.voice, need))
-            return need.key
+    def _start(self, policy: Policy, step: Speak | Listen) -> str:
+        """Start a step unless it is under way, and return the name under which tasks await it."""
+        if isinstance(step, Speak):
+            if step.key not in self._waiting:
+                self._to_speak.append((policy.cast.voice, step))
+            return step.key
         listener = policy.checks.listener
         assert listener is not None
-        name = f"{listener.name} {need.take.key}"
+        name = f"{listener.name} {step.take.key}"
         if name not in self._waiting:
-            heard = self._ears.listen(listener, need.take, need.part.spoken)
-            self._listening.append((need, listener.name, heard))
+            heard = self._listen_queue.listen(listener, step.take, step.part.spoken)
+            self._listening.append((step, listener.name, heard))
         return name
 
     def _reconsider_flagged(self, policy: Policy) -> None:
-        """A listener that turned out not to follow the book has failed these unfairly."""
+        """Judge flagged chunks anew, since Whisper has turned out not to follow the book."""
         for task, choice in list(self._settled.items()):
             if task.policy is policy and choice.state is State.FLAGGED:
                 decision = policy.decide(task)
@@ -176,14 +176,14 @@ class Worker:
                     self._settle(task, decision)
 
     def _settle(self, task: Task, choice: Choice) -> None:
-        job, chunk, is_new = task.job, task.queued.chunk, task not in self._settled
+        job, chunk, is_new = task.job, task.stored.chunk, task not in self._settled
         self._settled[task] = choice
-        self._queue.record(job, [(queued.number, choice) for queued in task.chunks])
+        self._queue.record(job, [(stored.number, choice) for stored in task.chunks])
         take = self._store.get(choice.take)
         if take and job.check and choice.state is State.DONE:
             self._paces.learn(task.policy.cast.pace_key, take.key, len(chunk.spoken), take.seconds)
-        for queued in task.chunks:
-            self._on_settled(job, queued.number, choice)
+        for stored in task.chunks:
+            self._on_settled(job, stored.number, choice)
         if is_new:
             self._meter.settle(chunk.seconds)
             self._left[job.id] -= 1

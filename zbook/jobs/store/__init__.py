@@ -1,1 +1,1 @@
-"""All SQL: jobs, takes, paces and written files. It imports nothing, so `status` stays quick."""
+"""This package holds all SQL. This file imports nothing, so that `status` stays quick."""

@@ -1,4 +1,4 @@
-"""Opening the database. sqlite-utils loads numpy, which `status` has no time for."""
+"""Open the SQLite database, and put its failures into words."""
 
 import errno
 import os
@@ -16,7 +16,7 @@ EXPECTED_FAILURES = (ZbookError, OSError, sqlite3.OperationalError)
 
 
 class DiskFull(ZbookError):
-    """The one that holds ZBOOK_HOME."""
+    """The disk that holds ZBOOK_HOME is full."""
 
 
 def database_path(folder: Path | None = None) -> Path:
@@ -25,7 +25,7 @@ def database_path(folder: Path | None = None) -> Path:
 
 @contextmanager
 def connect(folder: Path | None = None, *, alone: bool = False) -> Iterator[sqlite3.Connection]:
-    """The database in `folder`, by default ZBOOK_HOME, with its schema up to date.
+    """Open the database in `folder`, by default ZBOOK_HOME, and bring its schema up to date.
 
     `alone` shuts other connections out. SQLite then needs no new file, and opens on a full disk.
     """
@@ -78,7 +78,7 @@ def connect_to_read() -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def transaction(connection: sqlite3.Connection, *, synced: bool = True) -> Iterator[None]:
-    """Takes the write lock first: a reader that turns writer fails where this one waits.
+    """Run a transaction that takes the write lock first, so it waits and does not fail.
 
     Only a synced one waits for the disk. A power cut can undo other writes that came after the
     last of those, so they must be such as a resume makes again.
@@ -94,12 +94,12 @@ def transaction(connection: sqlite3.Connection, *, synced: bool = True) -> Itera
 
 
 def path_text(path: Path) -> str:
-    """A path for a TEXT column, which cannot hold every name that a file can have."""
+    """Return a path as text that SQLite can store, with bytes that are not UTF-8 escaped."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def explain(error: Exception) -> str:
-    """One line for a failure in a run. Whatever writes outside ZBOOK_HOME words its own."""
+    """Return one line that says why a run failed, with advice if ZBOOK_HOME's disk is full."""
     if isinstance(error, sqlite3.Error):
         return str(_unusable(database_path(), error))
     return str(_unusable(home(), error) if _is_full(error) else error)
@@ -122,7 +122,7 @@ def _unusable(path: Path, error: Exception) -> ZbookError:
 
 
 def _refuse_newer_log(path: Path) -> None:
-    """Closing a connection that may write would move a killed zbook's log into its database."""
+    """Refuse a newer zbook's database read-only, as closing it would apply its pending log."""
     if path.exists() and file_bytes(path.with_name(f"{path.name}-wal")):
         address = f"{path.absolute().as_uri()}?mode=ro"
         with closing(sqlite3.connect(address, timeout=60, uri=True)) as reader:

@@ -1,4 +1,4 @@
-"""Each audiobook that a job writes, with the settings that it is written with."""
+"""Store each audiobook that a job writes, with the settings that it is written with."""
 
 import json
 import os
@@ -18,20 +18,20 @@ from zbook.pipeline.master.settings import Gaps, Mastering
 
 @dataclass(frozen=True)
 class Written:
-    """What an export last gave."""
+    """This records the files that an export last wrote."""
 
     output: str = ""
     files: list[str] = field(default_factory=list)
     stamps: dict[str, list[int]] = field(default_factory=dict)
-    """The size and time of each audio file."""
+    """These are the size and time of each audio file."""
     seconds: float = 0
     fingerprint: str | None = ""
-    """A digest of all that decided its sound and tags. None for a file from 0.2.0."""
+    """This is a digest of all that decided its sound and tags, or None if 0.2.0 wrote it."""
 
 
 @dataclass(frozen=True)
 class Export:
-    """One file, or one folder's files in one format."""
+    """This is one audiobook of a job: a file, or one folder's files in one format."""
 
     target: Target
     gaps: Gaps
@@ -40,7 +40,7 @@ class Export:
     chapters: list[int] | None = None
     """None stands for the whole book."""
     changes: dict[str, Any] = field(default_factory=dict)
-    """The options that `export` has given for it, which overrule those of the job."""
+    """`zbook export` has given these options for it, and they overrule those of the job."""
     upkeep: Upkeep = Upkeep.REQUIRED
     written: Written = Written()
     is_stale: bool = True

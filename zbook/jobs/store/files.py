@@ -1,4 +1,4 @@
-"""Whether the files that a job wrote are still as it wrote them. `status` needs only this much."""
+"""Tell whether a job's audiobooks are current, stale, missing or edited."""
 
 import os
 from contextlib import suppress
@@ -6,11 +6,11 @@ from enum import StrEnum
 from pathlib import Path
 
 Stamp = tuple[int, int]
-"""A file's size, and when it was last changed."""
+"""This is a file's size, and the time when it was last changed."""
 
 
 class Upkeep(StrEnum):
-    """What a job does for one of its exports."""
+    """This says whether a job keeps one of its exports up to date."""
 
     REQUIRED = "required"
     """It is written whenever it is missing or stale."""

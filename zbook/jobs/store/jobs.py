@@ -1,4 +1,4 @@
-"""Jobs and their chunks in SQLite. Callers hold the job's lock while they change one."""
+"""Store jobs and their chunks. Callers hold a job's lock while they change it."""
 
 import json
 import sqlite3
@@ -12,8 +12,8 @@ from typing import Any
 
 from zbook.engines.options import EngineOptions, Sampling
 from zbook.jobs.job import CastVoice, Job
-from zbook.jobs.places import Places
 from zbook.jobs.store.database import transaction
+from zbook.jobs.store.places import Places
 from zbook.jobs.store.status import IS_CHOSEN
 from zbook.pipeline.book import (
     Book,
@@ -52,7 +52,7 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Choice:
-    """Where a chunk stands, and the take that it uses."""
+    """This is a chunk's state, and the take that the book uses for it."""
 
     state: State = State.PENDING
     take: str | None = None
@@ -62,7 +62,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Retake:
-    """What a user decided about the takes of one chunk."""
+    """This is what a user decided about the takes of one chunk."""
 
     first_attempt: int = 0
     """The attempts before this one were turned down."""
@@ -72,14 +72,14 @@ class Retake:
 @dataclass(frozen=True)
 class StoredChunk:
     number: int
-    """Its place in the whole book, from 1. Credits come last."""
+    """This is its place in the whole book, from 1. Credits come last."""
     chapter: int
     content: str
     chunk: Chunk
     choice: Choice = Choice()
     retake: Retake = Retake()
     checksum: int | None = None
-    """That of its take, which changes if a lost take is spoken again."""
+    """This is its take's checksum, which changes if a lost take is spoken again."""
 
 
 class JobStore:
@@ -245,7 +245,7 @@ class JobStore:
                 FROM chunks WHERE job = ? AND {condition} ORDER BY position""",
             [job.id, *values],
         )
-        return [_queued(row) for row in rows]
+        return [_stored_chunk(row) for row in rows]
 
     def _doubt_exports(self, job: Job) -> None:
         """Mark the job's files as stale, until a run has compared them with its chunks."""
@@ -300,12 +300,12 @@ _CHUNK_COLUMNS = """position, chapter, content, text, spoken, seconds, break_aft
     state, take, fault, heard, first_attempt, accepted_take"""
 
 
-def _chunk_row(job: Job, queued: StoredChunk, retake: Retake, choice: Choice) -> tuple[Any, ...]:
-    place = job.id, queued.number - 1, queued.chapter, queued.content
-    return *place, *vars(queued.chunk).values(), *vars(choice).values(), *vars(retake).values()
+def _chunk_row(job: Job, stored: StoredChunk, retake: Retake, choice: Choice) -> tuple[Any, ...]:
+    place = job.id, stored.number - 1, stored.chapter, stored.content
+    return *place, *vars(stored.chunk).values(), *vars(choice).values(), *vars(retake).values()
 
 
-def _queued(row: tuple[Any, ...]) -> StoredChunk:
+def _stored_chunk(row: tuple[Any, ...]) -> StoredChunk:
     position, chapter, content, text, spoken, seconds, after, voice, pause, state, *rest = row
     chunk = Chunk(text, spoken, seconds, Break(after), voice, pause)
     choice, retake = Choice(State(state), *rest[:3]), Retake(*rest[3:5])

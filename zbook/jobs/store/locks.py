@@ -1,4 +1,4 @@
-"""File locks. The system frees them when their process dies, so none is ever stale."""
+"""Lock jobs with file locks, which the system frees when their process dies."""
 
 import fcntl
 import time
@@ -53,11 +53,11 @@ def lock_schema() -> AbstractContextManager[None]:
 
 
 def lock_cleaning() -> AbstractContextManager[None]:
-    """Held by `clean`, and while a plan is replaced, so that `clean` sees each plan whole."""
+    """Keep `clean` and the replacing of a plan apart, so that `clean` sees each plan whole."""
     return _wait_for("cleaning")
 
 
 def wait_for_cleaning() -> None:
-    """A `clean` that began before a job was changed must end before the job looks for takes."""
+    """Wait for a running `clean`, which may be deleting takes that this run would count on."""
     with lock_cleaning():
         pass

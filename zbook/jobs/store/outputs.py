@@ -1,4 +1,4 @@
-"""Which files zbook may replace or remove: those that the same owner wrote, and nobody changed."""
+"""Protect users' files: zbook replaces or removes only what it wrote and nobody has changed."""
 
 import hashlib
 import sqlite3
@@ -13,7 +13,7 @@ from zbook.pipeline.timing.subtitles import SUBTITLES
 
 
 def is_as_written(connection: sqlite3.Connection, owner: str, path: Path) -> bool:
-    """Whether the file is the owner's, and unchanged. It is read whole."""
+    """Return whether this owner wrote the file as it is now. It is read whole."""
     return _target_of(connection, owner, path) is not None
 
 
@@ -22,7 +22,7 @@ def place_of(target: Target) -> str:
 
 
 class Outputs:
-    """The files of one target. The owner's other targets may share their folder."""
+    """This guards the files of one target, whose folder other targets may share."""
 
     def __init__(
         self, connection: sqlite3.Connection, owner: str, target: Target, *, force: bool
@@ -35,7 +35,7 @@ class Outputs:
         self._asked_subtitles = target.subtitles
 
     def reserve(self, paths: list[Path]) -> None:
-        """Fail now if these could not be written later."""
+        """Fail now if these files could not be written later."""
         check_writable(paths)
         self._claim(path for path in paths if not self.spares(path))
 
@@ -43,7 +43,7 @@ class Outputs:
         return bool(self._earlier())
 
     def spares(self, path: Path) -> bool:
-        """Subtitles that were edited, or now serve another audio file, stay and stop nothing."""
+        """Return whether these are subtitles to leave alone: edited, or for other audio."""
         if (kind := path.suffix[1:]) not in SUBTITLES or not path.is_file():
             return False
         if kind != self._asked_subtitles:
@@ -51,17 +51,17 @@ class Outputs:
         return not self._force and self._was_edited(path)
 
     def subtitle_kinds(self) -> list[str]:
-        """Those that are asked for, and those that earlier audio has beside it."""
+        """Return the kinds of subtitles that are asked for, or that the earlier audio has."""
         wanted = {self._asked_subtitles, *(path.suffix[1:] for path in self._earlier())}
         return [kind for kind in SUBTITLES if kind in wanted]
 
     def before_publish(self, final: Path, scratch: Path) -> None:
-        """Recorded before the rename, so that a kill on either side of it leaves a known file."""
+        """Record a file before its rename, so that a kill on either side leaves a known file."""
         self._record(final, scratch)
         self._claim([final])
 
     def remove_leftovers(self, written: list[Path]) -> None:
-        """The target's earlier files that are not among these, or players would play them too."""
+        """Remove the target's other earlier files, or players would play them too."""
         # By inode, because a Mac's disk may keep an earlier spelling of a name.
         current = {path.stat().st_ino for path in written}
         for path in self._earlier():
@@ -110,14 +110,14 @@ class Outputs:
 
 
 def _target_of(connection: sqlite3.Connection, owner: str, path: Path) -> str | None:
-    """For which the owner wrote the file as it is now."""
+    """Return the target for which this owner wrote the file as it is now, if any."""
     query = "SELECT target FROM outputs WHERE owner = ? AND path = ? AND digest = ?"
     row = connection.execute(query, [owner, _place(path), _digest(path)]).fetchone()
     return row[0] if row else None
 
 
 def _place(path: Path) -> str:
-    """A link in a file's place is replaced, and not followed."""
+    """Return the path under which a file is recorded. A link there is not followed."""
     return path_text(path.parent.resolve() / path.name)
 
 

@@ -1,4 +1,4 @@
-"""The pace of each voice in each language: set by the user, or learned from takes that passed."""
+"""Store how fast each voice speaks each language, as set by the user or learned from takes."""
 
 import hashlib
 import sqlite3
@@ -17,13 +17,13 @@ _ENOUGH_SECONDS = 10
 class Pace:
     chars_per_second: float
     source: str
-    """One of set, learned and default."""
+    """It is one of set, learned and default."""
     seconds: float = 0
-    """The speech that it was learned from."""
+    """It was learned from so much speech."""
 
 
 def pace_key(voice: Voice, language: str, options: EngineOptions) -> str:
-    """A cloned voice is known by its content, so a copy or a new name keeps its pace."""
+    """Return the key of a voice's pace. A cloned voice goes by its content, not its name."""
     if not voice.profile:
         return f"{voice.engine}:{voice.name} {pace.pace_language(language)}"
     who = hashlib.sha256(voice.profile).hexdigest()[:16]
@@ -50,7 +50,7 @@ class Paces:
         return Pace(round(chars / seconds, 1), "learned", round(seconds, 1))
 
     def by_language(self, voices: list[Voice]) -> list[dict[str, float]]:
-        """What is known of each voice's usual manner."""
+        """Return each voice's known paces by language, for speech with the default options."""
         query = "SELECT pace FROM pace_samples UNION SELECT pace FROM set_paces"
         keys = {key for (key,) in self._connection.execute(query)}
         languages = sorted({key.split(" ")[1] for key in keys})

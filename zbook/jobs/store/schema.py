@@ -1,4 +1,4 @@
-"""The tables. To change them, add a migration and raise `database.SCHEMA_VERSION`."""
+"""These migrations make the tables. To change one, add another and raise `SCHEMA_VERSION`."""
 
 import json
 import os
@@ -140,7 +140,7 @@ def add_other_voices(db: Database) -> None:
 
 @migrations()
 def add_targets_of_outputs(db: Database) -> None:
-    """An earlier file is a chapter if the job has it, or a file in an unbroken row with it."""
+    """Record which earlier files are chapters: those the job has, and their neighbours."""
     db.execute("ALTER TABLE outputs ADD COLUMN target TEXT")
     db.execute("UPDATE outputs SET target = path")
     targets = {
@@ -167,14 +167,14 @@ def add_targets_of_outputs(db: Database) -> None:
 
 
 def _is_named_after(name: str, title: str) -> bool:
-    """A file's name lacks some of the marks, and the end of a long title."""
+    """Return whether a file's name is this title, less some marks and perhaps its end."""
     name, title = (re.sub(r"\W", "", text) for text in (name, title))
     return title.startswith(name) if name else not title
 
 
 @migrations()
 def add_places_of_edits(db: Database) -> None:
-    """For a chunk that the job no longer has, its spoken words stand in, and no chapter."""
+    """Give each edit its written words and chapter, or its spoken words if its chunk is gone."""
     for column in "written TEXT", "in_chapter INTEGER", "fits INTEGER NOT NULL DEFAULT 1":
         db.execute(f"ALTER TABLE edits ADD COLUMN {column}")
     db.execute("UPDATE edits SET written = planned, in_chapter = -1")

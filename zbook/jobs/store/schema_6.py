@@ -1,4 +1,4 @@
-"""The migration from 0.2.0's tables to those of a job that remembers its book."""
+"""Migrate 0.2.0's tables to those of a job that remembers its book."""
 
 import json
 import os
@@ -11,9 +11,9 @@ from typing import Any
 from sqlite_utils import Database
 
 from zbook.engines.options import EngineOptions, Sampling
+from zbook.jobs.addresses import content_key
 from zbook.jobs.store.database import path_text
 from zbook.jobs.store.files import stamp_of
-from zbook.jobs.store.takes import content_key
 from zbook.pipeline.book import Correction
 from zbook.pipeline.plan.corrections import Change, Text, corrections_for, numbered
 from zbook.voices.builtin import BUILTIN_NAMES

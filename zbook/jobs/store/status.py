@@ -1,4 +1,4 @@
-"""Finding jobs and counting their chunks, without loading anything heavy."""
+"""Find jobs by name and count their chunks, without loading any heavy library."""
 
 import hashlib
 import json
@@ -17,16 +17,16 @@ from zbook.jobs.store.locks import is_running
 
 IS_CHOSEN = """NOT EXISTS (SELECT 1 FROM chapters
     WHERE chapters.job = chunks.job AND number = chapter AND NOT is_chosen)"""
-"""The condition on a chunk that it is in no chapter which `--chapters` has always left out."""
+"""This SQL condition leaves out the chapters that `--chapters` has never selected."""
 
 
 @dataclass(frozen=True)
 class FileStatus:
     path: Path
-    """An audiobook, or the folder of its chapters or volumes."""
+    """This is an audiobook, or the folder of its chapters or volumes."""
     state: FileState
     is_due: bool
-    """Whether `resume` would write it."""
+    """This says whether `resume` would write it."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ class JobStatus:
     job: str
     title: str
     state: str
-    """One of running, unfinished and done."""
+    """It is one of running, unfinished and done."""
     chunks: int
     done: int
-    """Chunks that have their take, flagged ones included."""
+    """So many chunks have their take, flagged ones included."""
     flagged: int
     source: str
     files: list[FileStatus]

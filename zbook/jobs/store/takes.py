@@ -1,6 +1,5 @@
-"""Takes, addressed by their content and shared by all jobs, and the verdicts on them."""
+"""Store takes and the verdicts on them. All jobs share them, by their content."""
 
-import hashlib
 import json
 import sqlite3
 import zlib
@@ -14,6 +13,7 @@ import soundfile
 
 from zbook.audio import Audio, Flac, Mark
 from zbook.errors import ZbookError
+from zbook.jobs.addresses import digest_of, seed_for, take_key
 from zbook.jobs.store.database import transaction
 from zbook.pipeline.check.verdict import Verdict
 from zbook.pipeline.master.settings import Gaps
@@ -23,33 +23,16 @@ from zbook.storage import atomic_write
 _JOIN_SECONDS = Gaps.chunk_ms / 1000
 
 
-def _digest(*parts: str | int) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
-
-
-def content_key(spoken: str, identity: str, seed: int) -> str:
-    """Names what is to be said and how. Every attempt at it has the same content."""
-    return _digest(spoken, identity, seed)
-
-
-def take_key(content: str, attempt: int) -> str:
-    return _digest(content, attempt)
-
-
-def seed_for(key: str) -> int:
-    return int(key[:8], 16) >> 1
-
-
 class Half(NamedTuple):
-    """One of the takes that a joined take is made of."""
+    """This is one of the two takes that a joined take is made of."""
 
     take: str
     offset: int
-    """Where its words start in the joined take's text."""
+    """Its words start here in the joined take's text."""
     start: float
-    """Where its sound starts in the joined take."""
+    """Its sound starts so many seconds into the joined take."""
     lead: float
-    """The silence that was cut from its beginning."""
+    """So much silence was cut from its beginning."""
     expected_seconds: float
 
 
@@ -58,14 +41,14 @@ class StoredTake:
     key: str
     content: str
     attempt: int
-    """Negative for a take that was joined from the takes of its halves."""
+    """This is negative for a take that was joined from the takes of its halves."""
     seconds: float
     ended: bool
     marks: tuple[Mark, ...]
     path: Path | None
-    """None if the attempt gave no audio."""
+    """This is None if the attempt gave no audio."""
     halves: tuple[Half, ...] = ()
-    """What it was joined from. A joined take from 0.2.0 has none until a run looks at it."""
+    """It was joined from these. A take from 0.2.0 has none until a run looks at it."""
 
     def audio(self) -> Audio:
         try:
@@ -91,7 +74,7 @@ class TakeStore:
         flac: Flac | None = None,
         halves: Iterable[Half] = (),
     ) -> StoredTake:
-        """The file is whole on disk before a row names it. Empty attempts are recorded too."""
+        """Store an attempt, even an empty one. Its file is whole on disk before a row names it."""
         key = take_key(content, attempt)
         if existing := self.get(key):
             return existing  # Another process spoke the same words, and may be using them.
@@ -116,7 +99,7 @@ class TakeStore:
 
     def join(self, content: str, parts: list[tuple[int, float, StoredTake]]) -> StoredTake:
         """Make one take of several, each given with its offset in the text and expected length."""
-        attempt = -1 - seed_for(_digest(*(take.key for *_, take in parts)))
+        attempt = -1 - seed_for(digest_of(*(take.key for *_, take in parts)))
         existing = self.get(take_key(content, attempt))
         if existing and existing.halves:
             return existing
@@ -144,7 +127,7 @@ class TakeStore:
         self._connection.execute("INSERT OR IGNORE INTO splits VALUES (?)", [content])
 
     def was_split(self, content: str) -> bool:
-        """Whether its halves were ever begun."""
+        """Return whether speaking these words in halves was ever begun."""
         query = "SELECT 1 FROM splits WHERE content = ?"
         return self._connection.execute(query, [content]).fetchone() is not None
 
@@ -170,11 +153,11 @@ class TakeStore:
         return next(iter(self._select("key", key)), None) if key else None
 
     def attempts(self, content: str) -> list[StoredTake]:
-        """In the order in which they were made."""
+        """Return the takes of these words, in the order in which they were made."""
         return self._select("content", content)
 
     def audio(self, take: StoredTake) -> Audio:
-        """The newest take is checked as it arrives, so it is spared the decoding."""
+        """Return a take's sound. The newest take is still in memory, and is not decoded."""
         return self._newest.pop(take.key, None) or take.audio()
 
     def path(self, key: str) -> Path:
@@ -193,17 +176,17 @@ class TakeStore:
         )
 
     def unfinished(self, key: str) -> bytes:
-        """What the engine last saved of an attempt that was under way."""
+        """Return what the engine last saved of an attempt that was under way."""
         row = self._connection.execute("SELECT work FROM unfinished WHERE take = ?", [key])
         return next((work for (work,) in row), b"")
 
     def save_unfinished(self, work: Iterable[tuple[str, str, bytes]]) -> None:
-        """The key, the content and the engine's state of each attempt."""
+        """Store the key, the content and the engine's state of each attempt under way."""
         with transaction(self._connection):
             self._connection.executemany("INSERT OR REPLACE INTO unfinished VALUES (?,?,?)", work)
 
     def _select(self, column: str, value: str) -> list[StoredTake]:
-        """Takes whose file is gone or damaged are left out, so they are spoken again."""
+        """Return takes, but not those whose file is gone or damaged, so they are spoken again."""
         query = f"SELECT * FROM takes WHERE {column} = ? ORDER BY rowid"
         rows = self._connection.execute(query, [value]).fetchall()
         return [self._from_row(row) for row in rows if self._is_whole(row[0], row[6])]

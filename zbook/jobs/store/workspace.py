@@ -1,4 +1,4 @@
-"""The queue and the take store of one folder, opened together."""
+"""Open all the stores of one home together."""
 
 import sqlite3
 from collections.abc import Iterator

@@ -1,1 +1,1 @@
-"""Writing a job's audiobooks from its chosen takes."""
+"""This package writes a job's audiobooks from its chosen takes."""

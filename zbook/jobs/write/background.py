@@ -1,4 +1,4 @@
-"""Encoding chapters and writing books while the engine goes on speaking."""
+"""Encode chapters and write books on other threads, while the engine goes on speaking."""
 
 from collections import Counter, defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -6,14 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from zbook.errors import ZbookError
+from zbook.jobs.chosen_takes import chosen_take
 from zbook.jobs.job import Job
 from zbook.jobs.results import Result, Spoken
 from zbook.jobs.store.database import EXPECTED_FAILURES, explain
 from zbook.jobs.store.exports import Export
 from zbook.jobs.store.jobs import Choice, State, StoredChunk
 from zbook.jobs.store.workspace import Workspace, open_workspace
-from zbook.jobs.work import Work
-from zbook.jobs.write.clips import passage_of
 from zbook.jobs.write.export import (
     check_exports,
     exported_chunks,
@@ -22,6 +21,7 @@ from zbook.jobs.write.export import (
     publish,
     unwritten_result,
 )
+from zbook.jobs.write.work import Work
 from zbook.pipeline.export import ChapterCache
 
 
@@ -42,7 +42,7 @@ class BackgroundWriter:
         self._chapters[job.id].settle(number, choice)
 
     def write(self, job: Job, spoken: Spoken) -> None:
-        """Does not wait."""
+        """Start writing a job's books, without waiting for them."""
         self._chapters.pop(job.id, None)
         if (work := self._works[job.id]).is_done:
             self._books[job.id] = Future()
@@ -94,7 +94,7 @@ class BackgroundWriter:
 
 
 class _Chapters:
-    """What each chapter of one job is waiting for."""
+    """This starts encoding each chapter of one job as soon as it has all its takes."""
 
     def __init__(self, workspace: Workspace, job: Job, export: Export, cache: ChapterCache) -> None:
         self._store, self._job, self._cache = workspace.takes, job, cache
@@ -105,13 +105,13 @@ class _Chapters:
         self._missing: Counter[int] = Counter()
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self._rate = 0
-        for queued in exported_chunks(job, export, queue.chapters(job), queue.chunks(job))[1]:
-            chapter = queued.chapter
-            self._chunks[chapter].append(queued)
-            self._choices[queued.number] = queued.choice
-            self._seconds[chapter] += self._edition.planned_seconds(queued.chunk)
-            if queued.choice.state is State.PENDING:
-                self._chapter_of_pending[queued.number] = chapter
+        for stored in exported_chunks(job, export, queue.chapters(job), queue.chunks(job))[1]:
+            chapter = stored.chapter
+            self._chunks[chapter].append(stored)
+            self._choices[stored.number] = stored.choice
+            self._seconds[chapter] += self._edition.planned_seconds(stored.chunk)
+            if stored.choice.state is State.PENDING:
+                self._chapter_of_pending[stored.number] = chapter
                 self._missing[chapter] += 1
         for chapter in self._chunks:
             self._encode_if_whole(chapter)
@@ -128,12 +128,12 @@ class _Chapters:
         job, edition = self._job, self._edition
         # Writing the book meets the same fault and reports it. Speaking need not stop.
         with suppress(ZbookError):
-            passages = [
-                passage_of(self._store, job, replace(queued, choice=self._choices[queued.number]))
-                for queued in self._chunks[chapter]
+            takes = [
+                chosen_take(self._store, job, replace(stored, choice=self._choices[stored.number]))
+                for stored in self._chunks[chapter]
             ]
-            rate, self._seconds[chapter] = edition.measure(passages)
+            rate, self._seconds[chapter] = edition.measure(takes)
             self._rate = max(self._rate, rate)
             # The book's length and rate are partly a guess. If it is wrong, export encodes anew.
             encoding = edition.encoding(self._rate, self._seconds.values())
-            self._cache.start(job.id, edition.recipe(passages, encoding))
+            self._cache.start(job.id, edition.recipe(takes, encoding))

@@ -1,4 +1,4 @@
-"""Opening and closing credits: chunks of a job that lie outside its chapters."""
+"""Make the opening and closing credits, which are chunks outside a job's chapters."""
 
 from zbook.jobs.job import Job
 from zbook.jobs.store.exports import Export

@@ -1,4 +1,4 @@
-"""From a job's chosen takes to its audiobooks."""
+"""Write a job's audiobooks from its chosen takes, and tell which of them are stale."""
 
 import hashlib
 import logging
@@ -8,16 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, replace
 from pathlib import Path
 
+from zbook.jobs.chosen_takes import align_untimed, chosen_take
 from zbook.jobs.job import Job
 from zbook.jobs.progress import OnProgress, RunProgress
 from zbook.jobs.results import Result, Spoken, excerpt
-from zbook.jobs.review.chunks import report_chunks
+from zbook.jobs.review import report_chunks
 from zbook.jobs.store.exports import Export, Written
 from zbook.jobs.store.files import FileState, Upkeep, stamp_of
 from zbook.jobs.store.jobs import State, StoredChunk
 from zbook.jobs.store.outputs import Outputs
 from zbook.jobs.store.workspace import Workspace
-from zbook.jobs.write.clips import align_untimed, passage_of
 from zbook.jobs.write.credits import credit_texts
 from zbook.machine import usable_cores
 from zbook.pipeline.export import (
@@ -62,11 +62,11 @@ def exported_chunks(
         zip(credit_texts(job, export, max(titles)), (0, max(exported, default=0)), strict=False)
     )
     chosen = []
-    for queued in chunks:
-        if queued.chapter in titles and export.has(queued.chapter):
-            chosen.append(queued)
-        elif body and (chapter := ends.get((queued.chapter, queued.chunk.text))) is not None:
-            chosen.append(replace(queued, chapter=chapter))
+    for stored in chunks:
+        if stored.chapter in titles and export.has(stored.chapter):
+            chosen.append(stored)
+        elif body and (chapter := ends.get((stored.chapter, stored.chunk.text))) is not None:
+            chosen.append(replace(stored, chapter=chapter))
     return exported, chosen
 
 
@@ -174,18 +174,18 @@ def audio_chapters(
     workspace: Workspace, job: Job, titles: dict[int, str], chunks: list[StoredChunk]
 ) -> list[AudioChapter]:
     """Return every chunk with its take. It raises rather than leave one out."""
-    passages = defaultdict(list)
-    for queued in chunks:
-        passages[queued.chapter].append(passage_of(workspace.takes, job, queued))
-    return [AudioChapter(number, titles[number], passages[number]) for number in sorted(passages)]
+    takes = defaultdict(list)
+    for stored in chunks:
+        takes[stored.chapter].append(chosen_take(workspace.takes, job, stored))
+    return [AudioChapter(number, titles[number], takes[number]) for number in sorted(takes)]
 
 
 def result_of(
     workspace: Workspace, job: Job, export: Export, chunks: list[StoredChunk], spoken: Spoken
 ) -> Result:
-    rendered = sum(queued.number in spoken.chunks for queued in chunks)
+    rendered = sum(stored.number in spoken.chunks for stored in chunks)
     flagged = report_chunks(
-        workspace, job, chunks, export.edition, lambda queued: queued.choice.state is State.FLAGGED
+        workspace, job, chunks, export.edition, lambda stored: stored.choice.state is State.FLAGGED
     )
     return Result(
         job=job.id,
@@ -219,9 +219,9 @@ def _fingerprint(
     digest = hashlib.sha256(
         ascii([settings, astuple(export.tags), _voice_names(job), titles]).encode()
     )
-    for queued in chunks:
-        chunk = queued.chunk
-        take = queued.chapter, queued.choice.take, queued.checksum
+    for stored in chunks:
+        chunk = stored.chunk
+        take = stored.chapter, stored.choice.take, stored.checksum
         digest.update(ascii([*take, chunk.text, str(chunk.break_after), chunk.pause_ms]).encode())
     return digest.hexdigest()[:32]
 
@@ -261,11 +261,11 @@ def _with_subtitles(layout: Layout, kinds: list[str], outputs: Outputs) -> Layou
 def _align(
     workspace: Workspace, job: Job, chunks: list[StoredChunk], progress: OnProgress | None
 ) -> None:
-    done, total = 0.0, sum(queued.chunk.seconds for queued in chunks)
+    done, total = 0.0, sum(stored.chunk.seconds for stored in chunks)
 
-    def report(queued: StoredChunk) -> None:
+    def report(stored: StoredChunk) -> None:
         nonlocal done
-        done += queued.chunk.seconds
+        done += stored.chunk.seconds
         if progress:
             progress(RunProgress(total, done, done, "aligned"))
 

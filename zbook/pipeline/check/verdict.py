@@ -18,3 +18,6 @@ class Verdict:
     heard: str | None = None
     words: tuple[Mark, ...] = ()
     """When each word of the spoken text that was recognised starts."""
+
+
+NO_AUDIO = Verdict("no audio", damage=1)

@@ -1,4 +1,4 @@
-"""Where the hot operations run."""
+"""Choose between MLX and the CPU kernels for the operations that take most of the time."""
 
 import os
 import sys
@@ -28,5 +28,5 @@ def choose_backend(exact: bool) -> Backend:
 
 
 def uses_cpu_kernels() -> bool:
-    """A Mac without Metal is a virtual machine, and there MLX multiplies with Accelerate."""
+    """Return whether the CPU kernels serve. A Mac without Metal uses MLX with Accelerate."""
     return not has_gpu() and sys.platform != "darwin"

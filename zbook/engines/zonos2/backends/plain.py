@@ -1,4 +1,4 @@
-"""The hot operations in plain MLX: the path for Metal, CUDA and `--exact`."""
+"""Run the costly operations in plain MLX, which is the path for Metal, CUDA and `--exact`."""
 
 from dataclasses import replace
 from functools import partial

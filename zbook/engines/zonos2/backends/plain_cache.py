@@ -1,4 +1,4 @@
-"""Keys and values in one array per layer, written in place at each sequence's own position."""
+"""Keep keys and values in one array for each layer, and write them in place."""
 
 from collections.abc import Sequence
 
@@ -43,10 +43,10 @@ class PlainCache:
         mx.async_eval(self.layers)
 
     def trim(self) -> None:
-        self._resize(*_room_for(self._lengths))
+        self._resize(*_shape_for(self._lengths))
 
     def bytes_for(self, lengths: Sequence[int]) -> int:
-        slots, capacity = _room_for(lengths)
+        slots, capacity = _shape_for(lengths)
         return slots * capacity * self._position_bytes
 
     def arrays(self) -> list[mx.array]:
@@ -61,7 +61,7 @@ class PlainCache:
 
     def _hold(self, lengths: list[int]) -> None:
         self._lengths = lengths
-        slots, capacity = _room_for(lengths)
+        slots, capacity = _shape_for(lengths)
         _, held_slots, _, held_capacity, _ = self.layers[0].shape
         if slots > held_slots or capacity > held_capacity:
             self._resize(slots, capacity)
@@ -77,7 +77,7 @@ class PlainCache:
         mx.clear_cache()
 
 
-def _room_for(lengths: Sequence[int]) -> tuple[int, int]:
+def _shape_for(lengths: Sequence[int]) -> tuple[int, int]:
     slots = len(lengths) if len(lengths) < _SLOT_BLOCK else round_up(len(lengths), _SLOT_BLOCK)
     return slots, round_up(max(lengths, default=0), CACHE_BLOCK)
 

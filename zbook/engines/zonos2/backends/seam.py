@@ -1,4 +1,4 @@
-"""The few hot operations, which have one implementation in MLX and one for the CPU.
+"""Declare the few costly operations, which are written once in MLX and once for the CPU.
 
 Every argument and result is an MLX array. All else in the model is written once.
 """
@@ -20,15 +20,15 @@ Linear = Callable[[mx.array], mx.array]
 
 class FeedForward(Protocol):
     def __call__(self, x: mx.array, experts: mx.array | None = None) -> mx.array:
-        """down(up(x) * silu(gate(x))) for [T, D]; with experts [T, k], the result is [T, k, D]."""
+        """Return down(up(x) * silu(gate(x))) of [T, D], or with experts [T, k] as [T, k, D]."""
 
 
 @dataclass(frozen=True, eq=False)
 class Filter:
-    """A convolution over time, in float32, after a snake activation if it has an `alpha`."""
+    """This is a float32 convolution over time, after a snake activation if it has an `alpha`."""
 
     weight: mx.array
-    """[out, taps, in]"""
+    """Its shape is [out, taps, in]."""
     bias: mx.array
     dilation: int = 1
     padding: int = 0
@@ -37,50 +37,50 @@ class Filter:
 
 class Convolution(Protocol):
     def __call__(self, x: mx.array, residual: mx.array | None = None) -> mx.array:
-        """[time, in] to [time, out], added to `residual`."""
+        """Convolve [time, in] to [time, out], and add `residual`."""
 
 
 class Span(Protocol):
-    """The places in a cache of the T rows of one pass through the trunk."""
+    """This holds the places in a cache of the T rows of one pass through the trunk."""
 
     def store(self, layer: int, keys_values: mx.array) -> None:
-        """[T, 2, key heads, head size]"""
+        """Store keys and values of the shape [T, 2, key heads, head size]."""
 
     def attend(self, layer: int, queries: mx.array) -> mx.array:
-        """Causal attention of [T, heads, head size] over what is stored, scaled by 1/sqrt(d)."""
+        """Return causal attention of [T, heads, head size] over the cache, scaled by 1/sqrt(d)."""
 
 
 class Cache(Protocol):
-    """Keys and values of the sequences in slots 0 to n - 1."""
+    """This holds the keys and values of the sequences in slots 0 to n - 1."""
 
     def prefill(self, slot: int, positions: range) -> Span:
-        """Consecutive rows of the newest sequence, whose slot is n - 1, or n at position 0."""
+        """Return the places of consecutive rows of the newest sequence, in the last slot."""
 
     def step(self, positions: Sequence[int]) -> Span:
-        """One row for each slot."""
+        """Return the places of one new row for each slot."""
 
     def remove(self, slot: int) -> None:
-        """The last sequence takes the freed slot."""
+        """Free a slot, which the last sequence then takes."""
 
     def trim(self) -> None:
         """Give back the memory that the remaining sequences do not need."""
 
     def bytes_for(self, lengths: Sequence[int]) -> int:
-        """The memory that sequences of these lengths take together."""
+        """Return the memory that sequences of these lengths take together."""
 
     def arrays(self) -> list[mx.array]:
-        """State that must be evaluated for a pass to take effect."""
+        """Return the arrays that must be evaluated for a pass to take effect."""
 
 
 class Backend(Protocol):
     name: str
     dtype: mx.Dtype
-    """Of the inputs to the trunk's products, and of its cache."""
+    """The inputs of the trunk's products have this type, and so has its cache."""
 
     def linear(
         self, matrix: Matrix, bias: mx.array | None = None, dtype: mx.Dtype | None = None
     ) -> Linear:
-        """`dtype` is that of its inputs, where it is not the backend's."""
+        """Return a linear layer. `dtype` is that of its inputs, if it is not the backend's."""
 
     def feed_forward(self, up_gate: Matrix, down: Matrix) -> FeedForward: ...
 
@@ -95,7 +95,7 @@ class Backend(Protocol):
     def erf(self, x: mx.array, /) -> mx.array: ...
 
     def kth_largest(self, x: mx.array, k: int) -> mx.array:
-        """Along the last axis, which is kept."""
+        """Return the k-th largest value along the last axis, which is kept."""
 
 
 def round_up(count: int, step: int) -> int:

@@ -1,4 +1,4 @@
-"""`zbook bench`: time the parts of a 40 s chunk, through the code that a render runs."""
+"""Time the parts of a 40 s chunk for `zbook bench`, through the code that a render runs."""
 
 import logging
 import time
@@ -38,7 +38,7 @@ _TEXT = "The tide went out at dusk, and Mara walked the quay to count her father
 @dataclass(frozen=True)
 class Timing:
     parts: dict[str, float]
-    """Each part's seconds of work for a second of speech."""
+    """These are each part's seconds of work for a second of speech."""
     batch: int
     routes: list[np.ndarray]
 
@@ -141,7 +141,7 @@ def _time_prompts(engine: Zonos2, batch: Batch, prompts: int) -> float:
 
 
 def _steps_from(engine: Zonos2, batch: Batch, size: int, step: int) -> Iterator[object]:
-    """Decoding, with every slot at this step of its chunk."""
+    """Return the decoding steps of a batch whose every slot is at this step of its chunk."""
     config, random = engine.checkpoint.config, np.random.default_rng(0)
     batch.close()
     for seed in range(size):
@@ -181,7 +181,7 @@ def _time_codec(engine: Zonos2, count: int) -> float:
 
 
 def _routing(routes: list[np.ndarray], experts: int) -> dict[str, Any]:
-    """Rows that crowd onto a few experts would read fewer weights, and flatter the timing."""
+    """Report how the rows spread over the experts, since crowding would flatter the timing."""
     used = [len(np.unique(chosen)) for chosen in routes] or [0]
     even = [experts * (1 - (1 - 1 / experts) ** len(chosen)) for chosen in routes] or [0]
     return {

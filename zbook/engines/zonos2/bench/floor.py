@@ -1,4 +1,4 @@
-"""The best that any one-chunk-at-a-time runtime could do on this machine."""
+"""Work out the best speed that any one-chunk-at-a-time runtime could reach on this machine."""
 
 import math
 import time
@@ -20,7 +20,7 @@ Work = Callable[[], float]
 
 
 class Machine:
-    """Its limits, probed between the timed parts, as a shared machine's speed drifts."""
+    """This measures the machine's limits between timed parts, as a shared one's speed drifts."""
 
     def __init__(self) -> None:
         self._reads: list[float] = []
@@ -35,7 +35,7 @@ class Machine:
         return fmean(self._multiplies)
 
     def probe(self) -> None:
-        """The best of several tries, and of every way at hand, so that the floor is a hard one."""
+        """Measure the best of several tries in every way at hand, so the floor is a hard one."""
         reads, multiplies = _cpu_work() if uses_cpu_kernels() else _mlx_work()
         self._reads.append(max(map(_rate, reads)))
         self._multiplies.append(max(map(_rate, multiplies)))
@@ -72,7 +72,7 @@ def _rate(work: Work) -> float:
 
 
 def floor_rtf(checkpoint: Checkpoint, machine: Machine, prompt_rows: int, frames: int) -> float:
-    """Each frame reads its weights and cache once; the codec and the prompt are arithmetic."""
+    """Return the least work for a second of speech, if each frame reads its own weights."""
     operations = codec_operations(checkpoint) + 2 * _weights(checkpoint) * prompt_rows / frames
     seconds = (
         frame_bytes(checkpoint, prompt_rows + frames // 2) / machine.read_bytes_per_second

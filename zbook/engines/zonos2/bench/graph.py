@@ -29,7 +29,7 @@ class _UnfilledBatch(Batch):
 
 
 def step_nodes(config: TrunkConfig, quantization: Quantization | None) -> Counter[str]:
-    """For a ragged batch of 64. Widths add no node, so it builds a narrow model of full depth."""
+    """Count the nodes for a ragged batch of 64, on a narrow model, as width adds none."""
     config = replace(config, dim=64, intermediate_size=64, head_dim=64)
     tensors = {
         name: mx.zeros(shape, mx.uint32 if is_packed else mx.bfloat16)

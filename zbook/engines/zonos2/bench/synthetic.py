@@ -1,4 +1,4 @@
-"""A checkpoint of the published size and layout with random weights, for timing."""
+"""Make a checkpoint of the published size and layout with random weights, for timing."""
 
 import json
 import logging
@@ -71,7 +71,7 @@ _ZEROS = (".bias", "balancing_biases", "states_scale")
 
 
 def synthetic_checkpoint(tier: str) -> Path:
-    """The folder, built on first use."""
+    """Return the folder of a tier's random checkpoint, which is built on first use."""
     folder = storage.home() / "synthetic" / tier
     if not (folder / "config.json").exists():
         memory.require(memory.TIER_BYTES[tier], tier)
@@ -91,7 +91,7 @@ def write_checkpoint(
     codec: CodecConfig,
     speaker: SpeakerConfig,
 ) -> None:
-    """It never ends a chunk by itself, so `--max-new-tokens` sets the length of every take."""
+    """Write a random checkpoint. It never ends a chunk, so only the step limit does."""
     trunk = _random_tensors(layout.trunk_layout(config, quantization), mx.bfloat16)
     for head in ("lm_head.scales", "lm_head.biases", "multi_output.weight"):
         if head in trunk:

@@ -1,4 +1,4 @@
-"""The hot operations as numba kernels on all cores, for machines where MLX has no GPU."""
+"""Run the costly operations as numba kernels on all cores, where MLX has no GPU."""
 
 import mlx.core as mx
 import numpy as np

@@ -1,4 +1,4 @@
-"""Crossing between MLX and NumPy, and elementwise maths that vectorises."""
+"""Pass arrays between MLX and NumPy, and do elementwise maths in a form that vectorises."""
 
 import math
 from typing import Any
@@ -23,18 +23,18 @@ def bf16_bits(x: mx.array) -> Array:
 
 
 def to_mlx(array: Array) -> mx.array:
-    """A copy. For a step's small arrays that is quicker than waking MLX's thread to allocate."""
+    """Copy an array to MLX. For small ones, that is quicker than having MLX allocate."""
     return mx.array(np.ascontiguousarray(array))
 
 
 def new_output(*shape: int) -> tuple[mx.array, Array]:
-    """A large MLX array, and a NumPy view through which a kernel fills it."""
+    """Return a large MLX array, and a NumPy view through which a kernel fills it."""
     output = mx.empty(shape)
     return output, np.asarray(output)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """A vector load that straddles two cache lines costs two."""
+    """Return zeros that start on a cache line, as a load across two lines costs double."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     buffer = np.zeros(size + CACHE_LINE, np.uint8)
     start = -buffer.ctypes.data % CACHE_LINE
@@ -48,7 +48,7 @@ def address(array: Array) -> int:
 
 @kernel
 def scratch(rows: int, columns: int) -> Array:
-    """Unset float32 that starts on a cache line."""
+    """Return unset float32 memory that starts on a cache line."""
     buffer = np.empty(rows * columns + CACHE_LINE // 4, f32)
     start = -address(buffer) % CACHE_LINE // 4
     return buffer[start : start + rows * columns].reshape(rows, columns)
@@ -69,7 +69,7 @@ def narrow(values: Array, bf16: Array) -> None:
 
 @kernel
 def exp(x: Any) -> Any:
-    """Within 3e-6 of the true value, relatively. libm's would keep a loop scalar."""
+    """Return e to the x, within 3e-6 relatively. libm's version would keep a loop scalar."""
     twos = min(max(x * f32(1 / math.log(2)), f32(-100)), f32(100))
     whole = np.rint(twos)
     r = (twos - whole) * f32(math.log(2))
@@ -81,7 +81,7 @@ def exp(x: Any) -> Any:
 
 @kernel
 def erf(values: Array) -> Array:
-    """Abramowitz and Stegun's formula 7.1.26."""
+    """Return the error function of each value, by Abramowitz and Stegun's formula 7.1.26."""
     out = np.empty_like(values)
     for i in range(len(values)):
         x = values[i]
@@ -94,7 +94,7 @@ def erf(values: Array) -> Array:
 
 @kernel
 def sine_squared(half_turns: Any) -> Any:
-    """sin(pi x) squared, by the Taylor series around the nearest zero."""
+    """Return sin(pi x) squared, by the Taylor series around the nearest zero."""
     r = (half_turns - np.rint(half_turns)) * f32(math.pi)
     s = r * r
     tail = f32(-1 / 5040) + s * (f32(1 / 362880) + s * f32(-1 / 39916800))

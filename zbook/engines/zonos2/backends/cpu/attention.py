@@ -1,4 +1,4 @@
-"""Attention over a bfloat16 cache. Each sequence owns a list of blocks, so none is ever copied.
+"""Attend over a bfloat16 cache. Each sequence owns a list of blocks, so none is ever copied.
 
 A block is [layers, key heads, keys then values]. Both are stored as panels: keys with positions
 side by side, values with channels side by side.
@@ -117,7 +117,7 @@ def _store(blocks: Array, positions: Array, part: int, keys_values: Array) -> No
 def _weigh(
     scores: Array, count: int, scale: Any, running: Array, weights: Array, sums: Array
 ) -> None:
-    """One block of a running softmax. `running` holds each head's top score and total weight."""
+    """Add one block to a running softmax, which holds each head's top score and total weight."""
     for head in range(len(scores)):
         for i in range(count, CACHE_BLOCK):
             scores[head, i] = _NO_SCORE

@@ -1,4 +1,4 @@
-"""Convolutions in float32, with the snake before them and the residual after them fused in."""
+"""Convolve in float32, with the snake activation before and the residual after fused in."""
 
 import math
 
@@ -67,7 +67,7 @@ class Convolution:
 
 @kernel
 def _activate(x: Array, first: int, snake: Array, out: Array) -> None:
-    """Rows of x from `first` on, through the snake. Rows beyond its ends are the padding."""
+    """Apply the snake to rows of x from `first` on. Rows beyond its ends become zeros."""
     width = np.uint64(x.shape[1])
     for row in range(len(out)):
         at = first + row
@@ -105,7 +105,7 @@ def _add_direct(panels: Array, dilation: int, active: Array, out: Array) -> None
 def _add_winograd(
     panels: Array, dilation: int, active: Array, spread: Array, products: Array, out: Array
 ) -> None:
-    """A tile is four outputs, `dilation` rows apart."""
+    """Add the filter's outputs by Winograd's method, in tiles of four, `dilation` rows apart."""
     count, _, inputs, _ = panels.shape
     tiles, row_bytes = len(out) // OUTPUTS, 4 * inputs
     for tile in range(tiles):

@@ -1,4 +1,4 @@
-"""Loops that do nothing but read memory or multiply, to find this machine's limits."""
+"""Find this machine's limits with loops that do nothing but read memory or multiply."""
 
 import numpy as np
 from numba import get_num_threads, prange
@@ -11,7 +11,7 @@ _RUN, _DEPTH, _REPEATS = 256, 128, 200_000
 
 
 def read(data: Array, streams: int) -> int:
-    """Bytes read. Some processors need several streams on each core to fill the bus."""
+    """Read the data, and return its bytes. Some cores need several streams to fill the bus."""
     threads = get_num_threads()
     runs = len(data) // (threads * streams * _RUN)
     used = data[: threads * streams * runs * _RUN]
@@ -20,7 +20,7 @@ def read(data: Array, streams: int) -> int:
 
 
 def multiply() -> int:
-    """Operations done, all in the first-level cache."""
+    """Multiply within the first-level cache, and return the number of operations."""
     threads = get_num_threads()
     _multiply(aligned_zeros((threads, 3, _DEPTH * FLOAT_PANEL), f32))
     return 2 * threads * _REPEATS * FLOAT_ROWS * _DEPTH * FLOAT_PANEL

@@ -1,4 +1,4 @@
-"""Linear layers and experts. Weights keep their stored bits and are only reordered."""
+"""Multiply by linear layers and experts. Weights keep their stored bits, and are only reordered."""
 
 import mlx.core as mx
 import numpy as np
@@ -32,7 +32,7 @@ _TASK_BYTES = 256 << 10
 
 
 class Panels:
-    """A matrix, or one for each expert, as [experts, panels, bytes of a panel]."""
+    """This holds a matrix, or one for each expert, as [experts, panels, bytes of a panel]."""
 
     def __init__(
         self, matrix: Matrix, bias: mx.array | None = None, dtype: mx.Dtype | None = None
@@ -66,7 +66,7 @@ class Panels:
         return to_mlx(self.multiply(floats(x), np.array([0, len(x)]))[:, : self.width])
 
     def multiply(self, x: Array, bounds: Array) -> Array:
-        """Rows bounds[e] to bounds[e + 1] go through expert e. The result has whole panels."""
+        """Multiply rows bounds[e] to bounds[e + 1] by expert e, and return whole panels."""
         out = np.empty((len(x), len(self._bias)), f32)
         if self._bits == 16:
             inputs = np.empty((len(x), 4 * self._depth), np.uint8)

@@ -1,4 +1,4 @@
-"""What this processor's vector unit can do, and the tile sizes that follow from it."""
+"""Find out what this processor's vector unit can do, and choose tile sizes to fit."""
 
 from pathlib import Path
 

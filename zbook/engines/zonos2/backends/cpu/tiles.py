@@ -1,4 +1,4 @@
-"""The inner loops of every product: a few rows of input against one panel of weights.
+"""Generate the inner loop of every product: a few rows of input against one panel of weights.
 
 A panel holds its output columns side by side for each input, so it is read once, in order.
 """
@@ -28,10 +28,10 @@ from zbook.engines.zonos2.backends.cpu.vectors import (
 )
 
 GROUP = 64
-"""Inputs that share a scale, in the weights and in the activations."""
+"""So many inputs share a scale, in the weights and in the activations."""
 
 INPUT_GROUP_BYTES = GROUP + 8
-"""A quantised group of activations: its bytes, its scale, and the sum of its values."""
+"""A quantised group of activations holds its bytes, its scale and the sum of its values."""
 
 _OPTIONS: dict[str, Any] = {
     "cache": True,
@@ -55,7 +55,7 @@ def _emit_float(
     *,
     is_bf16: bool,
 ) -> None:
-    """out += x @ panel. In bfloat16, a word of either holds two neighbouring inputs."""
+    """Emit out += x @ panel. In bfloat16, a word of either holds two neighbouring inputs."""
     kind, vectors = (WORDS, VECTORS) if is_bf16 else (FLOATS, FLOAT_VECTORS)
     add = e.add_pair_products if is_bf16 else e.add_product
     sums = e.variables(FLOATS, rows, vectors)
@@ -85,7 +85,7 @@ def _emit_quantized(
     *,
     bits: int,
 ) -> None:
-    """out += x @ panel. A group of the panel is its packed words, then scales, then offsets."""
+    """Emit out += x @ panel. A group of the panel is its packed words, scales and offsets."""
     b, words = e.builder, GROUP * bits // 32
     row_bytes, nibbles = 4 * PANEL, WORDS(0x0F0F0F0F)
     with cgutils.for_range(b, groups) as group:
@@ -133,7 +133,7 @@ _int4_tile = tile_function(ROWS, partial(_emit_quantized, bits=4))
 def add_product(
     bits: int, rows: int, x: int, x_stride: int, panel: int, depth: int, out: int, out_stride: int
 ) -> None:
-    """out += x @ panel, for weights of 32, 16, 8 or 4 bits.
+    """Compute out += x @ panel, for weights of 32, 16, 8 or 4 bits.
 
     `depth` counts inputs for 32 bits, pairs of them for 16, and groups for the others.
     """

@@ -1,4 +1,4 @@
-"""Vector instructions as LLVM IR, for loops that numba's own vectoriser cannot find."""
+"""Write vector instructions as LLVM IR, for loops that numba's own vectoriser cannot find."""
 
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +29,7 @@ _PREFETCH_BYTES = 3072
 
 
 class _Bf16(ir.Type):
-    """llvmlite has no class for LLVM's `bfloat`."""
+    """This is LLVM's `bfloat` type, for which llvmlite has no class."""
 
     def _to_string(self) -> str:
         return "bfloat"
@@ -42,7 +42,7 @@ class _Bf16(ir.Type):
 
 
 class Emitter:
-    """Addresses are 64-bit integers; offsets are in bytes."""
+    """This emits vector instructions. Addresses are 64-bit integers, and offsets are in bytes."""
 
     def __init__(self, builder: ir.IRBuilder) -> None:
         self.builder = builder
@@ -66,7 +66,7 @@ class Emitter:
         return self.builder.shuffle_vector(first, second, ir.VectorType(I32, len(lanes))(lanes))
 
     def variables(self, kind: ir.VectorType, rows: int, columns: int) -> list[list[Value]]:
-        """Zeroed here. LLVM keeps them in registers."""
+        """Return a grid of zeroed variables, which LLVM keeps in registers."""
         grid = [
             [cgutils.alloca_once(self.builder, kind) for _ in range(columns)] for _ in range(rows)
         ]
@@ -109,7 +109,7 @@ class Emitter:
         return total
 
     def widen(self, address: Value, offset: int = 0) -> Value:
-        """One vector of bfloat16 as float32."""
+        """Load one vector of bfloat16 as float32."""
         halves = self.load(ir.VectorType(I16, LANES), address, offset)
         return self.builder.bitcast(
             self.builder.shl(self.builder.zext(halves, WORDS), WORDS(16)), FLOATS
@@ -159,12 +159,12 @@ class Emitter:
 
 
 def centre(bits: int) -> int:
-    """ARM's dot product is of signed bytes only, so there 8-bit weights count from 128."""
+    """Return what weights are counted from, as ARM's dot product takes only signed bytes."""
     return 128 if HAS_SDOT and bits == 8 else 0
 
 
 def tile_function(most_rows: int, emit: Callable[..., None]) -> Any:
-    """A numba function `(rows, integers)` that runs `emit`'s code, unrolled for that many rows."""
+    """Return a numba function `(rows, integers)` of `emit`'s code, unrolled for those rows."""
 
     @intrinsic
     def tile(_: Any, rows: Any, integers: Any) -> Any:
@@ -205,7 +205,7 @@ def pointer(_: Any, address: Any) -> Any:
 
 @intrinsic
 def largest(_: Any, address: Any, count: Any) -> Any:
-    """Of a whole number of vectors of float32. numba leaves a maximum of floats scalar."""
+    """Return the largest float32 in whole vectors. numba would leave this loop scalar."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Value:
         e, (start, floats) = Emitter(builder), values

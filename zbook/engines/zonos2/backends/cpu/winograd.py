@@ -1,4 +1,4 @@
-"""Winograd's F(4, 7): four outputs of a 7-tap filter from 10 products, where 28 are usual.
+"""Winograd's F(4, 7) gives four outputs of a 7-tap filter from 10 products, in place of 28.
 
 Three quarters of the codec's arithmetic is in such filters. The result is the same but for
 float32 rounding, which these interpolation points keep to a few parts in a million.
@@ -24,7 +24,7 @@ _FINITE_POINTS = [0, *(sign * point for point in (0.4, 0.75, 4 / 3, 2.5) for sig
 
 
 def _evaluation(terms: int) -> NDArray[np.float64]:
-    """From a polynomial's coefficients to its values at the points, and at infinity."""
+    """Return the matrix that evaluates a polynomial at the points, and at infinity."""
     return np.vstack([np.vander(_FINITE_POINTS, terms, increasing=True), np.eye(terms)[-1]])
 
 
@@ -43,7 +43,7 @@ def _emit_transform(
     matrix: NDArray[np.floating],
     adds: bool,
 ) -> None:
-    """target (+)= matrix @ source, for rows that are `vectors` wide."""
+    """Emit target (+)= matrix @ source, for rows that are `vectors` wide."""
     with cgutils.for_range(e.builder, vectors) as loop:
         source, target = (e.offset(start, loop.index, VECTOR_BYTES) for start in (source, target))
         inputs = [e.load(FLOATS, e.offset(source, n, source_stride)) for n in range(POINTS)]

@@ -1,4 +1,4 @@
-"""What one run is to do for a job: which exports it writes, and so which chunks it needs."""
+"""Decide which exports one run writes for a job, and so which chunks it must speak."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -21,13 +21,13 @@ class Work:
     exports: list[Export]
     """The first gives the run's result. With none, all chunks are spoken and nothing is written."""
     is_done: bool = False
-    """Whether the files are known to be current, so that not even the takes are looked at."""
+    """If so, the files are known to be current, and not even the takes are looked at."""
 
     def chunks(self, workspace: Workspace) -> list[StoredChunk]:
         titles, chunks = workspace.jobs.chapters(self.job), workspace.jobs.chunks(self.job)
         own = (exported_chunks(self.job, each, titles, chunks)[1] for each in self.exports)
-        numbers = {queued.number for each in own for queued in each}
-        return [queued for queued in chunks if queued.number in numbers or not self.exports]
+        numbers = {stored.number for each in own for stored in each}
+        return [stored for stored in chunks if stored.number in numbers or not self.exports]
 
 
 def work_for(

@@ -1,4 +1,4 @@
-"""When the words of a stored take are spoken: what is known, and finding out what is not."""
+"""Give each chunk its chosen take, with the times at which its words are spoken."""
 
 import logging
 from collections.abc import Callable
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def known_marks(
     store: TakeStore, job: Job, take: StoredTake, spoken: str
 ) -> tuple[tuple[Mark, ...], bool]:
-    """The best stored times, and whether they are heard. Whisper is not loaded."""
+    """Return the best stored word times of a take, and whether they come from Whisper."""
     if _is_timed_by_engine(take):
         return take.marks, False
     words = _words(store, job, take.key) or _words_of_halves(store, job, take)
@@ -41,9 +41,9 @@ def align_untimed(
     """
     store, language = workspace.takes, job.metadata.language
     can_listen = whisper_size(language) is not None
-    for queued in chunks:
-        take = store.get(queued.choice.take) if can_listen else None
-        if take and take.path and _is_untimed(store, job, take, queued):
+    for stored in chunks:
+        take = store.get(stored.choice.take) if can_listen else None
+        if take and take.path and _is_untimed(store, job, take, stored):
             listener = listener_for(language)
             try:
                 listener.prepare()
@@ -52,19 +52,19 @@ def align_untimed(
                 can_listen = False
             else:
                 # It is the verdict that listening while rendering gives, so it serves that too.
-                verdict = listener.judge(take.audio(), queued.chunk.spoken)
+                verdict = listener.judge(take.audio(), stored.chunk.spoken)
                 store.record_verdict(take, listener.name, verdict)
         if on_done:
-            on_done(queued)
+            on_done(stored)
 
 
 def _is_timed_by_engine(take: StoredTake) -> bool:
-    """A joined take has a mark for each half even if the engine gave none."""
+    """Return whether the engine gave times. A joined take always has one for each half."""
     return len(take.marks) > (2 if take.attempt < 0 else 0)
 
 
-def _is_untimed(store: TakeStore, job: Job, take: StoredTake, queued: StoredChunk) -> bool:
-    text, spoken = queued.chunk.text, queued.chunk.spoken
+def _is_untimed(store: TakeStore, job: Job, take: StoredTake, stored: StoredChunk) -> bool:
+    text, spoken = stored.chunk.text, stored.chunk.spoken
     return not (
         _is_timed_by_engine(take)
         or heard_verdict(store, job, take.key)
@@ -97,17 +97,17 @@ def _words_of_halves(store: TakeStore, job: Job, take: StoredTake) -> tuple[Mark
     return tuple(marks)
 
 
-def passage_of(store: TakeStore, job: Job, queued: StoredChunk) -> ChosenTake:
-    take = store.get(queued.choice.take)
+def chosen_take(store: TakeStore, job: Job, stored: StoredChunk) -> ChosenTake:
+    take = store.get(stored.choice.take)
     if take is not None and take.path is not None:
-        chunk = queued.chunk
+        chunk = stored.chunk
         marks, are_heard = known_marks(store, job, take, chunk.spoken)
         return ChosenTake(
             take.path, chunk.spoken, marks, chunk.break_after, chunk.text, are_heard, chunk.pause_ms
         )
-    cause = "gave no audio" if queued.choice.state is State.FAILED else "has no whole take"
+    cause = "gave no audio" if stored.choice.state is State.FAILED else "has no whole take"
     raise ZbookError(
-        f"{job.metadata.title} is not written, because chunk {queued.number} in chapter "
-        f"{queued.chapter} {cause}: “{excerpt(queued.chunk.text)}”. "
+        f"{job.metadata.title} is not written, because chunk {stored.number} in chapter "
+        f"{stored.chapter} {cause}: “{excerpt(stored.chunk.text)}”. "
         f"Try `zbook resume {job.id}`, or change the text or the voice."
     )

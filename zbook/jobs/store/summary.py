@@ -1,4 +1,4 @@
-"""Jobs at a glance. It is asked for every second, so no chunk's text or take is loaded."""
+"""Sum up jobs for the web page, which asks every second, so no chunk's text or take is loaded."""
 
 import sqlite3
 from contextlib import suppress
@@ -7,9 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 from stat import S_ISREG
 
-from zbook.jobs.speak.checks import NO_AUDIO
 from zbook.jobs.store.database import connect
 from zbook.jobs.store.status import IS_CHOSEN, JobStatus, job_statuses
+from zbook.pipeline.check.verdict import NO_AUDIO
 from zbook.pipeline.cover import bitmap_format
 from zbook.storage import home
 
@@ -35,7 +35,7 @@ class Summary:
     flagged: int
     has_cover: bool
     files: list[WrittenFile]
-    """Empty until the book is written, and from a retake until it is written anew."""
+    """This is empty until the book is written, and from a retake until it is written anew."""
 
 
 @dataclass(frozen=True)
@@ -43,20 +43,20 @@ class ChapterProgress:
     number: int
     title: str
     seconds: float
-    """Of its takes, or as planned where there is none. Gaps are not counted."""
+    """This adds up its takes, or planned lengths where there is none, without gaps."""
     chunks: int
     done: int
 
 
 @dataclass(frozen=True)
 class Flag:
-    """A chunk that is flagged, or gave no audio."""
+    """This marks a chunk that is flagged, or gave no audio."""
 
     chunk: int
     chapter: int
     fault: str
     seconds: float
-    """From the book's start, counted as the chapters' seconds are."""
+    """It starts so far into the book, counted as the chapters' seconds are."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def chapter_titles(connection: sqlite3.Connection, job_id: str) -> dict[int, str
 
 
 def title_of(titles: dict[int, str], number: int) -> str:
-    """Only credits lie outside the chapters."""
+    """Return a chapter's title. Only the credits lie outside the chapters."""
     return titles.get(number, "Closing credits" if number else "Opening credits")
 
 
@@ -114,7 +114,7 @@ def stored_cover(connection: sqlite3.Connection, job_id: str) -> bytes | None:
 
 @lru_cache(maxsize=4096)
 def _is_bitmap(folder: Path, job_id: str, cover_bytes: int) -> bool:
-    """The size tells a new cover from the one that was looked at."""
+    """Return whether a job's cover is a bitmap. Its size keeps a new cover from a stale answer."""
     with connect(folder) as connection:
         return bool(bitmap_format(stored_cover(connection, job_id) or b""))
 

@@ -1,4 +1,4 @@
-"""Chunks as people need to see them: where in the book, what went wrong, and which takes exist."""
+"""Describe chunks for a person who proofs a book: their place, their faults and their takes."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +9,13 @@ from itertools import groupby, repeat
 from pathlib import Path
 
 from zbook.errors import ZbookError
+from zbook.jobs.chosen_takes import chosen_take, heard_verdict
 from zbook.jobs.job import Job
 from zbook.jobs.results import ChunkReport
 from zbook.jobs.speak.checks import NO_AUDIO, signal_checker
 from zbook.jobs.store.jobs import State, StoredChunk
 from zbook.jobs.store.takes import StoredTake, TakeStore
 from zbook.jobs.store.workspace import Workspace
-from zbook.jobs.write.clips import heard_verdict, passage_of
 from zbook.machine import usable_cores
 from zbook.pipeline.book import Break
 from zbook.pipeline.check.differences import WordRun, word_runs
@@ -33,19 +33,19 @@ def report_chunks(
     is_wanted: Callable[[StoredChunk], bool],
 ) -> list[ChunkReport]:
     reports = []
-    for _, group in groupby(chunks, key=lambda queued: queued.chapter):
+    for _, group in groupby(chunks, key=lambda stored: stored.chapter):
         chapter = list(group)
         if any(map(is_wanted, chapter)):
             times = _times(workspace.takes, job, chapter, edition)
             reports += [
-                _report(workspace, queued, times.get(queued.number))
-                for queued in filter(is_wanted, chapter)
+                _report(workspace, stored, times.get(stored.number))
+                for stored in filter(is_wanted, chapter)
             ]
     return reports
 
 
-def audible_takes(workspace: Workspace, queued: StoredChunk) -> list[StoredTake]:
-    takes = workspace.takes.attempts(queued.content)
+def audible_takes(workspace: Workspace, stored: StoredChunk) -> list[StoredTake]:
+    takes = workspace.takes.attempts(stored.content)
     return [take for take in takes if take.path]
 
 
@@ -55,20 +55,20 @@ def _times(
     times = {}
     # In an unfinished job they are known up to the first chunk that has no take.
     with suppress(ZbookError):
-        passages = (passage_of(store, job, queued) for queued in chapter)
-        for queued, placed in zip(chapter, timeline(passages, edition.gaps), strict=True):
-            times[queued.number] = round(placed.start / edition.mastering.speed, 1)
+        takes = (chosen_take(store, job, stored) for stored in chapter)
+        for stored, placed in zip(chapter, timeline(takes, edition.gaps), strict=True):
+            times[stored.number] = round(placed.start / edition.mastering.speed, 1)
     return times
 
 
-def _report(workspace: Workspace, queued: StoredChunk, seconds: float | None) -> ChunkReport:
-    takes, choice = audible_takes(workspace, queued), queued.choice
+def _report(workspace: Workspace, stored: StoredChunk, seconds: float | None) -> ChunkReport:
+    takes, choice = audible_takes(workspace, stored), stored.choice
     return ChunkReport(
-        chunk=queued.number,
-        chapter=queued.chapter,
+        chunk=stored.number,
+        chapter=stored.chapter,
         seconds=seconds,
         fault=choice.fault,
-        text=queued.chunk.text,
+        text=stored.chunk.text,
         heard=choice.heard,
         takes=[workspace.takes.path(take.key) for take in takes],
         take=next((n for n, take in enumerate(takes, 1) if take.key == choice.take), None),
@@ -88,7 +88,7 @@ class ChunkProof:
     state: State
     fault: str | None
     seconds: float
-    """Of its take, or as planned."""
+    """This is the length of its take, or else the planned length."""
     audio: Path | None
     sentences: list[Sentence]
 
@@ -103,7 +103,7 @@ class ChapterProof:
 @dataclass(frozen=True)
 class TakeProof:
     take: int
-    """As `retake` numbers it."""
+    """`retake --take` takes this number."""
     seconds: float
     fault: str | None
     audio: Path
@@ -113,23 +113,23 @@ class TakeProof:
 class ChunkDetail(ChunkProof):
     heard: str | None
     words: list[WordRun]
-    """Empty if nobody listened."""
+    """This is empty if Whisper did not listen to the take."""
     takes: list[TakeProof]
     take: int | None
 
 
 def chunk_proofs(store: TakeStore, job: Job, chunks: list[StoredChunk]) -> list[ChunkProof]:
     takes = {q.number: take for q in chunks if (take := store.get(q.choice.take)) and take.path}
-    passages = (passage_of(store, job, queued) for queued in chunks if queued.number in takes)
+    chosen = (chosen_take(store, job, stored) for stored in chunks if stored.number in takes)
     with ThreadPoolExecutor(usable_cores()) as pool:
-        timed = pool.map(_sentence_times, passages, repeat(job.metadata.language))
+        timed = pool.map(_sentence_times, chosen, repeat(job.metadata.language))
         times = dict(zip(takes, timed, strict=True))
     return [_proof(each, takes.get(each.number), times.get(each.number, [])) for each in chunks]
 
 
-def _proof(queued: StoredChunk, take: StoredTake | None, sentences: list[Sentence]) -> ChunkProof:
-    chunk, choice = queued.chunk, queued.choice
-    head = queued.number, chunk.text, chunk.break_after, chunk.voice
+def _proof(stored: StoredChunk, take: StoredTake | None, sentences: list[Sentence]) -> ChunkProof:
+    chunk, choice = stored.chunk, stored.choice
+    head = stored.number, chunk.text, chunk.break_after, chunk.voice
     if take:
         return ChunkProof(*head, choice.state, choice.fault, take.seconds, take.path, [*sentences])
     if choice.state is State.FAILED:
@@ -137,10 +137,10 @@ def _proof(queued: StoredChunk, take: StoredTake | None, sentences: list[Sentenc
     return ChunkProof(*head, State.PENDING, None, chunk.seconds, None, [])
 
 
-def chunk_detail(workspace: Workspace, job: Job, queued: StoredChunk) -> ChunkDetail:
-    store, chunk, choice = workspace.takes, queued.chunk, queued.choice
+def chunk_detail(workspace: Workspace, job: Job, stored: StoredChunk) -> ChunkDetail:
+    store, chunk, choice = workspace.takes, stored.chunk, stored.choice
     takes, chosen, heard = [], None, None
-    for number, take in enumerate(audible_takes(workspace, queued), 1):
+    for number, take in enumerate(audible_takes(workspace, stored), 1):
         verdict = _verdict(store, job, take, chunk.seconds)
         fault = verdict.fault
         if take.key == choice.take:
@@ -148,7 +148,7 @@ def chunk_detail(workspace: Workspace, job: Job, queued: StoredChunk) -> ChunkDe
         takes.append(TakeProof(number, take.seconds, fault, store.path(take.key)))
     language = job.metadata.language
     words = [] if heard is None else word_runs(chunk.text, chunk.spoken, heard, language)
-    proof = vars(chunk_proofs(store, job, [queued])[0])
+    proof = vars(chunk_proofs(store, job, [stored])[0])
     return ChunkDetail(**proof, heard=heard, words=words, takes=takes, take=chosen)
 
 

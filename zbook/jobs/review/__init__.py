@@ -1,1 +1,0 @@
-"""Showing a job's chunks and progress to people."""
