@@ -22,9 +22,9 @@ import httpx2
 import numpy as np
 
 from zbook.audio import Audio, Flac
+from zbook.jobs.addresses import take_key
 from zbook.jobs.store.database import transaction
 from zbook.jobs.store.jobs import Choice, State
-from zbook.jobs.store.takes import take_key
 from zbook.jobs.store.workspace import open_workspace
 
 RATE, ROUNDS = 44100, 15

@@ -28,10 +28,10 @@ import zbook
 from zbook import engines
 from zbook.audio import Audio
 from zbook.engines.interface import Take
+from zbook.jobs.addresses import take_key
 from zbook.jobs.results import Spoken
 from zbook.jobs.store.database import connect
 from zbook.jobs.store.exports import Export
-from zbook.jobs.store.takes import take_key
 from zbook.jobs.store.workspace import Workspace
 from zbook.jobs.write.export import write_export
 from zbook.pipeline.book import Metadata

@@ -19,8 +19,8 @@ from zbook.jobs.store.jobs import State
 from zbook.jobs.store.locks import is_running, lock_job
 from zbook.jobs.store.status import named_or_latest, note_shown
 from zbook.jobs.store.workspace import Workspace, open_workspace
-from zbook.jobs.work import Work, placed
 from zbook.jobs.write.export import open_cache, publish, reserve, write_export
+from zbook.jobs.write.work import Work, placed
 from zbook.pipeline.export import ChapterCache
 from zbook.pipeline.master.settings import Gaps, Mastering
 

@@ -12,14 +12,17 @@ from pathlib import Path
 
 from zbook.errors import ZbookError
 from zbook.jobs.job import Job
-from zbook.jobs.review.chunks import (
+from zbook.jobs.review import (
     ChapterProof,
     ChunkDetail,
     audible_takes,
     chunk_detail,
     chunk_proofs,
 )
-from zbook.jobs.review.summary import (
+from zbook.jobs.store.database import connect, database_path
+from zbook.jobs.store.jobs import StoredChunk
+from zbook.jobs.store.outputs import is_as_written
+from zbook.jobs.store.summary import (
     Contents,
     Summary,
     chapter_titles,
@@ -28,9 +31,6 @@ from zbook.jobs.review.summary import (
     stored_cover,
     title_of,
 )
-from zbook.jobs.store.database import connect, database_path
-from zbook.jobs.store.jobs import StoredChunk
-from zbook.jobs.store.outputs import is_as_written
 from zbook.jobs.store.workspace import Workspace, open_workspace
 from zbook.pipeline.cover import prepare_cover
 

@@ -25,7 +25,7 @@ from zbook.jobs.run import finish_jobs
 from zbook.jobs.speak.cluster import check_address
 from zbook.jobs.store.database import connect_to_read, path_text
 from zbook.jobs.store.workspace import Workspace, open_workspace
-from zbook.jobs.work import Work, work_for
+from zbook.jobs.write.work import Work, work_for
 from zbook.pipeline.plan.planning import chapter_ranges, check_limit
 
 log = logging.getLogger(__name__)

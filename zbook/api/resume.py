@@ -22,7 +22,7 @@ from zbook.jobs.store.files import FileState
 from zbook.jobs.store.jobs import State
 from zbook.jobs.store.status import JobStatus, job_statuses, named_or_latest
 from zbook.jobs.store.workspace import Workspace, open_workspace
-from zbook.jobs.work import Work, work_for
+from zbook.jobs.write.work import Work, work_for
 
 log = logging.getLogger(__name__)
 

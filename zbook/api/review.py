@@ -13,15 +13,15 @@ from zbook.jobs import revise as revising
 from zbook.jobs.job import Job
 from zbook.jobs.progress import OnProgress
 from zbook.jobs.results import ChunkReport, Result
-from zbook.jobs.review.chunks import audible_takes, report_chunks
+from zbook.jobs.review import audible_takes, report_chunks
 from zbook.jobs.run import finish_jobs, require_same_model
 from zbook.jobs.speak.policy import ATTEMPTS_A_ROUND
 from zbook.jobs.store.jobs import Retake, State, StoredChunk
 from zbook.jobs.store.locks import lock_cleaning, lock_job
 from zbook.jobs.store.status import named_or_latest, named_or_shown, note_shown
 from zbook.jobs.store.workspace import Workspace, open_workspace
-from zbook.jobs.work import own_export, work_for
 from zbook.jobs.write.export import reserve
+from zbook.jobs.write.work import own_export, work_for
 from zbook.pipeline.book import PARAGRAPH_BREAK
 from zbook.pipeline.plan.corrections import Text, undoing
 from zbook.pipeline.spoken.lexicon import Lexicon, typed_entry

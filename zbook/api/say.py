@@ -18,6 +18,8 @@ from zbook.api.prepare.planner import PacedPlan, Planner
 from zbook.audio import Audio
 from zbook.engines.interface import Progress, Request, Take
 from zbook.errors import UsageError, ZbookError
+from zbook.jobs.addresses import seed_for, take_key
+from zbook.jobs.chosen_takes import chosen_take
 from zbook.jobs.job import Job
 from zbook.jobs.progress import Meter, OnProgress
 from zbook.jobs.results import Result, Spoken
@@ -25,11 +27,9 @@ from zbook.jobs.run import introduce, speak_jobs
 from zbook.jobs.store.database import connect, connect_to_read
 from zbook.jobs.store.exports import Export, Written
 from zbook.jobs.store.outputs import Outputs
-from zbook.jobs.store.takes import seed_for, take_key
 from zbook.jobs.store.workspace import Workspace, open_workspace
-from zbook.jobs.work import Work
-from zbook.jobs.write.clips import passage_of
 from zbook.jobs.write.export import result_of
+from zbook.jobs.write.work import Work
 from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph, Plan
 from zbook.pipeline.export import Target, clip_format, write_audio
 from zbook.pipeline.master import master
@@ -160,7 +160,7 @@ def _speak_checked(
 ) -> tuple[Audio, Result]:
     with spoken_in_scratch(plan, job, casting, progress) as (workspace, spoken):
         chunks = workspace.jobs.chunks(job)
-        passages = [passage_of(workspace.takes, job, queued) for queued in chunks]
+        passages = [chosen_take(workspace.takes, job, queued) for queued in chunks]
         rate, _ = measure(passages, export.gaps)
         blocks = master(passages, export.gaps, export.mastering, rate)
         audio, path = Audio(np.concatenate(list(blocks)), rate), os.fspath(export.target.path)

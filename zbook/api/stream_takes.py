@@ -14,8 +14,8 @@ from zbook.engines.interface import Request, Take
 from zbook.engines.options import EngineOptions
 from zbook.engines.threaded import EngineThread
 from zbook.errors import ZbookError
+from zbook.jobs.addresses import content_key, seed_for, take_key
 from zbook.jobs.speak.policy import seeds_worth_trying
-from zbook.jobs.store.takes import content_key, seed_for, take_key
 from zbook.pipeline.book import Chunk
 from zbook.pipeline.check.listener import Listener, whisper_size
 from zbook.pipeline.check.signal import check_signal

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 
 from zbook.api import proof as proofing
-from zbook.jobs.review.chunks import ChunkProof
-from zbook.jobs.review.summary import Summary
+from zbook.jobs.review import ChunkProof
+from zbook.jobs.store.summary import Summary
 from zbook.web.errors import reworded
 
 Json = dict[str, Any]

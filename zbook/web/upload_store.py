@@ -22,7 +22,7 @@ from zbook.errors import ZbookError
 from zbook.jobs.store.database import connect_to_read
 from zbook.jobs.store.workspace import Workspace
 from zbook.pipeline.export.target import safe_name
-from zbook.pipeline.read import read_book
+from zbook.pipeline.read.read_book import read_book
 from zbook.storage import atomic_write, home
 
 _UNUSED_SECONDS = 7 * 24 * 3600

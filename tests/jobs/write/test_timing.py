@@ -5,9 +5,9 @@ import pytest
 
 import zbook
 from zbook.audio import Audio, Mark
+from zbook.jobs.chosen_takes import align_untimed, known_marks
 from zbook.jobs.speak.checks import listener_for
 from zbook.jobs.store.workspace import open_workspace
-from zbook.jobs.write.clips import align_untimed, known_marks
 from zbook.pipeline.check.verdict import UNFOLLOWED, Verdict
 
 TEXT = "The boat left at noon. Nobody saw it again."

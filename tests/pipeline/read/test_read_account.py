@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from zbook.pipeline.read import read_book, read_source
 from zbook.pipeline.read.blocks import Text
+from zbook.pipeline.read.read_book import read_book, read_source
 
 
 class Extractor(HTMLParser):

@@ -2,8 +2,8 @@ from zipfile import ZipFile
 
 import pytest
 
-from zbook.pipeline.read import read_book
 from zbook.pipeline.read.details import plain_description, publication_date
+from zbook.pipeline.read.read_book import read_book
 
 PACKAGE = """<package xmlns="http://www.idpf.org/2007/opf" xmlns:opf="http://www.idpf.org/2007/opf">
 <metadata xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:language>en</dc:language>{}</metadata>

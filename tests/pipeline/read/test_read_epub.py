@@ -6,8 +6,8 @@ import pytest
 
 from zbook.errors import ZbookError
 from zbook.pipeline.book import Paragraph
-from zbook.pipeline.read import read_book
 from zbook.pipeline.read.epub import reader as epub
+from zbook.pipeline.read.read_book import read_book
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "the-night-ferry.epub"
 CONTAINER = """<container xmlns="urn:oasis:names:tc:opendocument:xmlns:container"><rootfiles>

@@ -1,7 +1,7 @@
 import pytest
 
 from zbook.errors import UsageError, ZbookError
-from zbook.pipeline.read import read_book
+from zbook.pipeline.read.read_book import read_book
 
 STORY = "<h2 id=a>Dawn</h2><p>One.</p><h2 id=b>Noon</h2><p>Two.</p><h2 id=c>Dusk</h2><p>Three.</p>"
 STORY_HEARD = "Dawn|One.|Noon|Two.|Dusk|Three."

@@ -5,7 +5,8 @@ import textwrap
 import pytest
 
 from zbook.errors import ZbookError
-from zbook.pipeline.read import decode, read_book
+from zbook.pipeline.read import decode
+from zbook.pipeline.read.read_book import read_book
 from zbook.pipeline.read.vocabulary import LANGUAGES
 
 PROSE = "The ferry left at dawn, and nobody on the bank looked up from the nets to see it go."

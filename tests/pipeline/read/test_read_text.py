@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from zbook.errors import UsageError, ZbookError
-from zbook.pipeline.read import read_book
 from zbook.pipeline.read.plain.headings import is_heading
+from zbook.pipeline.read.read_book import read_book
 
 STORY = (Path(__file__).parents[3] / "examples" / "source" / "story.txt").read_text("utf-8")
 STORY = STORY.replace("# ", "Chapter 1: ")

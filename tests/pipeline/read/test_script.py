@@ -10,8 +10,8 @@ from PIL import Image
 
 from zbook.errors import ZbookError
 from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph
-from zbook.pipeline.read import read_book
 from zbook.pipeline.read.blocks import tidy
+from zbook.pipeline.read.read_book import read_book
 from zbook.pipeline.read.script import script_files
 from zbook.pipeline.read.script.inline import escape
 

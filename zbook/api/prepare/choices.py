@@ -17,8 +17,8 @@ from zbook.engines.options import EngineOptions, Sampling, check_range
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.job import Job
 from zbook.pipeline.export import FORMATS
-from zbook.pipeline.read import kept_kinds
 from zbook.pipeline.read.language import require_language
+from zbook.pipeline.read.read_book import kept_kinds
 from zbook.voices.pace import pace_language
 
 Values = dict[str, Any]

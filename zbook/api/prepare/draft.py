@@ -23,15 +23,15 @@ from zbook.jobs.store.database import transaction
 from zbook.jobs.store.exports import Export
 from zbook.jobs.store.files import Upkeep
 from zbook.jobs.store.locks import lock_cleaning
-from zbook.jobs.work import placed
 from zbook.jobs.write.export import check_exports, reserve
+from zbook.jobs.write.work import placed
 from zbook.machine import code_version
 from zbook.pipeline.book import Book, Metadata
 from zbook.pipeline.export import FORMATS, Target
 from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.plan.planning import selected_chapters
-from zbook.pipeline.read import is_script, read_book
 from zbook.pipeline.read.decode import name_as_title
+from zbook.pipeline.read.read_book import is_script, read_book
 
 log = logging.getLogger(__name__)
 

@@ -10,15 +10,12 @@ from pathlib import Path
 
 from zbook.api import StrPath
 from zbook.errors import UsageError, ZbookError
-from zbook.pipeline.read import HTML_SUFFIXES, MARKDOWN_SUFFIXES, OTHER_SUFFIXES
+from zbook.pipeline.read.readers import HTML, READABLE_SUFFIXES, TEXT_SUFFIXES, UNREADABLE_SUFFIXES
 
 log = logging.getLogger(__name__)
 
 MOST_BOOKS = 1000
 MOST_ENTRIES = 100_000
-_TEXTS = {".txt", ".text", *MARKDOWN_SUFFIXES, *HTML_SUFFIXES}
-_READABLE = {".epub", ".kepub", *_TEXTS}
-_UNREADABLE = {".acsm", ".azw4", ".cbr", ".ibooks", ".pdb", ".prc", *OTHER_SUFFIXES}
 # Whole names only: "License to Kill" is a book. Audiobookshelf keeps desc.txt and reader.txt.
 _NO_BOOK = re.compile(
     r"(?i)(read[ _-]?me|licen[cs]es?|copying|copyright|lexicon)"
@@ -97,7 +94,7 @@ class _Walk:
         readable = {path for path in paths if self._is_readable_book(path)}
         stems = {path.stem.casefold() for path in readable}
         # A browser saves the frames of a page in such a folder.
-        page_parts = {f"{p.stem}_files" for p in readable if p.suffix.lower() in HTML_SUFFIXES}
+        page_parts = {f"{p.stem}_files" for p in readable if p.suffix.lower() in HTML.suffixes}
         chosen = []
         for path in paths:
             if _is_shelf(path):
@@ -111,9 +108,9 @@ class _Walk:
 
     def _is_readable_book(self, path: Path) -> bool:
         suffix = path.suffix.lower()
-        if suffix not in _READABLE or path.is_dir():
+        if suffix not in READABLE_SUFFIXES or path.is_dir():
             return False
-        is_paperwork = suffix in _TEXTS and _NO_BOOK.fullmatch(path.name)
+        is_paperwork = suffix in TEXT_SUFFIXES and _NO_BOOK.fullmatch(path.name)
         return not is_paperwork and os.path.realpath(path) != self._lexicon
 
 
@@ -124,7 +121,9 @@ def _is_shelf(path: Path) -> bool:
 
 
 def _is_unreadable(path: Path) -> bool:
-    is_other_format = path.suffix.lower() in _UNREADABLE and not _NO_BOOK.fullmatch(path.name)
+    is_other_format = path.suffix.lower() in UNREADABLE_SUFFIXES and not _NO_BOOK.fullmatch(
+        path.name
+    )
     return is_other_format or path.is_dir()
 
 

@@ -50,7 +50,7 @@ _HTML_TAGS = {
 }
 
 
-def read_markdown(path: Path, keep: Collection[str]) -> Source:
+def read(path: Path, keep: Collection[str]) -> Source:
     text = "\n".join(read_text(path).removeprefix("\ufeff").replace("\0", "").splitlines())
     front = _FENCED.match(text)
     # A story may also open with a rule, and have another soon after.

@@ -32,7 +32,7 @@ _DRM_FILES = ("rights.xml", "META-INF/rights.xml", "META-INF/sinf.xml", "META-IN
 _PLACEHOLDERS = {"unknown", "untitled", "unknown author"}
 
 
-def read_epub(path: Path, keep: Collection[str]) -> Source:
+def read(path: Path, keep: Collection[str]) -> Source:
     damaged = ZbookError(f"{path} is damaged or is not an EPUB. Download or export it again.")
     try:
         with ZipFile(path) as archive:

@@ -9,7 +9,7 @@ from zbook.pipeline.read.html.outline import to_blocks
 from zbook.pipeline.read.limits import check_text_size
 
 
-def read_html(path: Path, keep: Collection[str]) -> Source:
+def read(path: Path, keep: Collection[str]) -> Source:
     check_text_size(path.stat().st_size)
     page = read_page(decode_page(path.read_bytes()), keep)
     stated = {field: value or None for field, value in page.stated.items()}

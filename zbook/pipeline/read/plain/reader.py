@@ -1,5 +1,6 @@
 """Plain text: from lines to paragraphs, and from paragraphs to chapters."""
 
+from collections.abc import Collection
 from itertools import islice, takewhile
 from pathlib import Path
 
@@ -18,7 +19,7 @@ _TITLE_PAGE_LINES = 6
 _LONGEST_NAME_WORDS = 5
 
 
-def read_plain(path: Path) -> Source:
+def read(path: Path, keep: Collection[str]) -> Source:
     lines = split_lines(read_text(path))
     mark_page_numbers(lines)
     mark_contents(lines)
