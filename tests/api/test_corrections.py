@@ -12,7 +12,7 @@ import zbook
 from zbook.cli import main
 from zbook.jobs.store.workspace import open_workspace
 from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph
-from zbook.pipeline.plan.corrections import Text, correct_book, undoing, with_piece
+from zbook.pipeline.plan.corrections import BookText, correct_book, undoing, with_piece
 
 render = partial(zbook.render, language="en", format="wav")
 TYPO = "Siobhan saw teh cat by the old mill. “Come here,” she said, and the cat came to her."
@@ -330,7 +330,7 @@ def test_any_changes_of_chunks_are_found_in_the_book_and_can_be_undone(seed):
         )
 
     def letters(pieces):
-        return Text(pieces).letters
+        return BookText(pieces).letters
 
     def cut(text):
         """The same words in other chunks."""
@@ -354,5 +354,7 @@ def test_any_changes_of_chunks_are_found_in_the_book_and_can_be_undone(seed):
         fixed, corrections, lost = correct_book(book, corrections)
         found = "\n\n".join(each.text for each in fixed.chapters[0].paragraphs)
         assert (found.split(), lost) == ("".join(pieces).split(), [])
-        assert letters(Text(pieces).changed(undoing(corrections).values())) == letters([written])
+        assert letters(BookText(pieces).changed(undoing(corrections).values())) == letters(
+            [written]
+        )
         pieces = cut(found)

@@ -12,7 +12,7 @@ import zbook
 from zbook.cli.review import retake
 from zbook.pipeline.book import Paragraph
 from zbook.pipeline.check.differences import word_runs
-from zbook.pipeline.spoken.differences import readings_between
+from zbook.pipeline.spoken.infer_readings import readings_between
 from zbook.pipeline.spoken.lexicon import Lexicon
 from zbook.pipeline.spoken.reading import SpokenText
 from zbook.pipeline.spoken.speller import spoken_form

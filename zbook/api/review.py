@@ -23,7 +23,7 @@ from zbook.jobs.store.workspace import Workspace, open_workspace
 from zbook.jobs.write.export import reserve
 from zbook.jobs.write.work import own_export, work_for
 from zbook.pipeline.book import PARAGRAPH_BREAK
-from zbook.pipeline.plan.corrections import Text, undoing
+from zbook.pipeline.plan.corrections import BookText, undoing
 from zbook.pipeline.spoken.lexicon import Lexicon, typed_entry
 
 # A shorter loss is an ordinary rewording, such as that of a heading.
@@ -63,7 +63,7 @@ def corrections(job: str | None = None) -> list[CorrectionReport]:
     with open_workspace() as workspace:
         saved = workspace.job(named_or_latest(workspace.connection, job))
         note_shown(workspace.connection, [saved.id])
-        text = Text(revising.as_pieces(revising.body_of(workspace, saved)))
+        text = BookText(revising.as_pieces(revising.body_of(workspace, saved)))
     chunks = {n: text.index_at(at.start) + 1 for n, at in undoing(saved.corrections).items()}
     return [
         CorrectionReport(

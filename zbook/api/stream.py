@@ -31,7 +31,7 @@ from zbook.pipeline.master.filters import change_tempo
 from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.master.stitch import ChosenTake
 from zbook.pipeline.plan.chunk import Chunker
-from zbook.pipeline.plan.passages import Part
+from zbook.pipeline.plan.passages import ParagraphPart
 from zbook.pipeline.plan.passages import Passage as TextPassage
 from zbook.pipeline.spoken.reading import SpokenText
 from zbook.voices.builtin import builtin_voice
@@ -158,7 +158,7 @@ def _usual_language(voice: Voice) -> str:
 def _opening(first: Chunk, chunker: Chunker) -> list[Chunk]:
     """The first chunk with its start cut off as another, so that sound comes soon."""
     paragraphs = first.spoken.split(PARAGRAPH_BREAK)
-    parts = [Part(SpokenText(words), 0, len(words)) for words in paragraphs]
+    parts = [ParagraphPart(SpokenText(words), 0, len(words)) for words in paragraphs]
     head, *others = chunker.chunks(TextPassage(parts, None, first.break_after))
     if not others or not first.spoken.startswith(head.spoken):
         return [first]

@@ -16,7 +16,7 @@ from zbook.jobs.store.locks import lock_cleaning
 from zbook.jobs.store.workspace import Workspace
 from zbook.jobs.write.credits import credit_chunks, written_credits
 from zbook.pipeline.book import PARAGRAPH_BREAK, Break, Chunk, Correction
-from zbook.pipeline.plan.corrections import Text, numbered, undoing, with_piece
+from zbook.pipeline.plan.corrections import BookText, numbered, undoing, with_piece
 from zbook.pipeline.sentences import has_words
 from zbook.pipeline.spoken.earlier_lexicon import recovered_entries
 from zbook.pipeline.spoken.speller import spelled_out
@@ -86,7 +86,7 @@ def undone(job: Job, body: Body, numbers: set[int]) -> tuple[Job, Body]:
         )
     changes = [change for number, change in undoing(job.corrections).items() if number in numbers]
     changed = replace(job, corrections=[c for c in job.corrections if c.number not in numbers])
-    body = _reworded(changed, body, Text(as_pieces(body)).changed(changes))
+    body = _reworded(changed, body, BookText(as_pieces(body)).changed(changes))
     return changed, _respelled(job, changed, body)
 
 
@@ -103,7 +103,7 @@ def with_whole_lexicon(workspace: Workspace, job: Job) -> Job:
     if job.has_whole_lexicon:
         return job
     body = body_of(workspace, job)
-    text = Text(as_pieces(body))
+    text = BookText(as_pieces(body))
     corrected = {text.index_at(change.start) for change in undoing(job.corrections).values()}
     chunks = [chunk for _, chunk in body]
     entries = recovered_entries(chunks, job.metadata.language, job.lexicon, corrected)

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from zbook.pipeline.read.blocks import Text
+from zbook.pipeline.read.blocks import TextBlock
 from zbook.pipeline.read.read_book import read_book, read_source
 
 
@@ -47,7 +47,7 @@ def spine_text(path):
 
 
 def check_account(path, source_text):
-    blocks = [block for block in read_source(path).blocks if isinstance(block, Text)]
+    blocks = [block for block in read_source(path).blocks if isinstance(block, TextBlock)]
     assert characters(block.text for block in blocks) == characters(source_text), path.name
     book = read_book(path, "en")
     read = [p.text for chapter in book.chapters for p in chapter.paragraphs]

@@ -25,7 +25,7 @@ from zbook.jobs.store.status import (
 )
 from zbook.jobs.store.workspace import Workspace
 from zbook.pipeline.book import PARAGRAPH_BREAK, Book, Break
-from zbook.pipeline.plan.corrections import Text, undoing
+from zbook.pipeline.plan.corrections import BookText, undoing
 from zbook.pipeline.sentences import TOKEN
 
 ReadFor = Callable[[Path, Job | None], Book]
@@ -114,7 +114,7 @@ class Recogniser:
     def _paragraphs(self, job: Job) -> list[str]:
         """Return a job's uncorrected text, without the headings that unrelated books share."""
         body = body_of(self._workspace, job)
-        pieces = Text(as_pieces(body)).changed(undoing(job.corrections).values())
+        pieces = BookText(as_pieces(body)).changed(undoing(job.corrections).values())
         is_prose = (chunk.break_after is not Break.HEADING for _, chunk in body)
         return "".join(compress(pieces, is_prose)).split(PARAGRAPH_BREAK)
 

@@ -15,7 +15,7 @@ from zbook.jobs.addresses import content_key
 from zbook.jobs.store.database import path_text
 from zbook.jobs.store.files import stamp_of
 from zbook.pipeline.book import Correction
-from zbook.pipeline.plan.corrections import Change, Text, corrections_for, numbered
+from zbook.pipeline.plan.corrections import BookText, Change, corrections_for, numbered
 from zbook.voices.builtin import BUILTIN_NAMES
 
 Row = dict[str, Any]
@@ -228,18 +228,18 @@ def _corrections(db: Database, job: Row, chunks: list[Row], edits: list[Row]) ->
     spaces = [" " if chunk["break_after"] == "chunk" else "\n\n" for chunk in body]
     texts = {edit["planned"]: edit["text"] for edit in edits}
     wanted = [f"{texts.get(c['spoken'], c['text'])}{s}" for c, s in zip(body, spaces, strict=True)]
-    original = Text(chunk["text"] + space for chunk, space in zip(body, spaces, strict=True))
+    original = BookText(chunk["text"] + space for chunk, space in zip(body, spaces, strict=True))
     overlaid = {chunk["spoken"] for chunk in body}
     # A new plan wrote these into its chunks, so they are taken out again, the latest first.
     for edit in reversed([edit for edit in edits if edit["planned"] not in overlaid]):
-        letters = Text([edit["text"]]).letters
+        letters = BookText([edit["text"]]).letters
         starts = [
             original.starts[n] for n, t in enumerate(original.pieces) if t.strip() == edit["text"]
         ]
         if not starts and len(letters) >= _TELLING_CHARS and letters in original.letters:
             starts = [original.letters.index(letters)]
         if starts and edit["fits"]:
-            original = Text(
+            original = BookText(
                 original.changed(Change(at, edit["text"], edit["written"]) for at in starts)
             )
         else:

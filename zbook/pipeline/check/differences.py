@@ -8,7 +8,7 @@ from rapidfuzz.distance import Indel
 
 from zbook.pipeline.check.words import Word, words_of
 from zbook.pipeline.sentences import TOKEN
-from zbook.pipeline.spoken.differences import readings_between
+from zbook.pipeline.spoken.infer_readings import readings_between
 from zbook.pipeline.spoken.reading import SpokenText
 
 

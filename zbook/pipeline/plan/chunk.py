@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 import regex
 
 from zbook.pipeline.book import PARAGRAPH_BREAK, Break, Chunk
-from zbook.pipeline.plan.passages import Part, Passage
+from zbook.pipeline.plan.passages import ParagraphPart, Passage
 from zbook.pipeline.sentences import follows_title, has_words, sentence_starts
 from zbook.pipeline.spoken.reading import SpokenText
 
@@ -63,7 +63,7 @@ _STARTS_TRIED = 32
 
 
 @dataclass(frozen=True, slots=True)
-class _Piece:
+class _Fragment:
     text: str
     """As written, with the white space that follows."""
     spoken: str
@@ -101,23 +101,23 @@ class Chunker:
         *inner, last = (self._join(pieces[a:b], passage.voice) for a, b in cuts)
         return [*inner, replace(last, break_after=passage.break_after, pause_ms=passage.pause_ms)]
 
-    def _pieces(self, part: Part) -> list[_Piece]:
+    def _pieces(self, part: ParagraphPart) -> list[_Fragment]:
         """The whole paragraph is spelled out already, so no cut can change how a word is read."""
         form, begin, stop, _ = part
         if stop - begin <= self._limit * _WHOLE_PARAGRAPH_SHARE:
             spoken = form.spoken[begin:stop].rstrip()
-            pieces = [_Piece(_written(form, begin, stop), spoken, "", _Cut.PARAGRAPH)]
+            pieces = [_Fragment(_written(form, begin, stop), spoken, "", _Cut.PARAGRAPH)]
         else:
             pieces = list(self._divide(form, begin, stop, _Cut.SENTENCE, _Cut.PARAGRAPH))
         last = pieces.pop()
         return [
             *pieces,
-            _Piece(last.text + PARAGRAPH_BREAK, last.spoken, PARAGRAPH_BREAK, last.cut),
+            _Fragment(last.text + PARAGRAPH_BREAK, last.spoken, PARAGRAPH_BREAK, last.cut),
         ]
 
     def _divide(
         self, form: SpokenText, begin: int, stop: int, cut: _Cut, last_cut: _Cut
-    ) -> Iterator[_Piece]:
+    ) -> Iterator[_Fragment]:
         """Cut at every boundary of one kind, and more finely only where a part is too long."""
         for start, end in pairwise([*self._starts(form, begin, stop, cut), stop]):
             spoken, ends_at = form.spoken[start:end].rstrip(), last_cut if end == stop else cut
@@ -127,7 +127,7 @@ class Chunker:
                     yield from self._divide(form, start, end, _Cut(cut + 1), ends_at)
                     continue
                 spoken = self._without_excess_symbols(spoken)
-            yield _Piece(_written(form, start, end), spoken, gap, ends_at)
+            yield _Fragment(_written(form, start, end), spoken, gap, ends_at)
 
     def _starts(self, form: SpokenText, begin: int, stop: int, cut: _Cut) -> list[int]:
         """Where to cut the spoken text, `begin` first, so that every part has a letter or digit."""
@@ -163,7 +163,7 @@ class Chunker:
     def _fits(self, chars: int) -> bool:
         return chars / self.chars_per_second <= self.max_seconds
 
-    def _best_cuts(self, pieces: list[_Piece]) -> list[int]:
+    def _best_cuts(self, pieces: list[_Fragment]) -> list[int]:
         """The cheapest way through `pieces`: few and even chunks, cut at strong boundaries."""
         offsets = [0, *accumulate(len(piece.spoken) + len(piece.gap) for piece in pieces)]
         costs, previous, earliest, limit = [0.0], [0], 0, self._limit
@@ -201,7 +201,7 @@ class Chunker:
             if length <= stop and fits and text[stop - length : stop] in self.earlier:
                 yield length
 
-    def _join(self, pieces: list[_Piece], voice: str | None) -> Chunk:
+    def _join(self, pieces: list[_Fragment], voice: str | None) -> Chunk:
         *inner, last = pieces
         text = "".join(piece.text for piece in pieces).strip()
         spoken = "".join(piece.spoken + piece.gap for piece in inner) + last.spoken

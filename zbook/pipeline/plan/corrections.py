@@ -32,7 +32,7 @@ class Change:
         return self.start + len(_squeezed(self.old))
 
 
-class Text:
+class BookText:
     def __init__(self, pieces: Iterable[str]) -> None:
         self.pieces = list(pieces)
         squeezed = [_squeezed(piece) for piece in self.pieces]
@@ -120,7 +120,7 @@ def correct_book(
     """Return the corrected book, the corrections at their places, and those that lost theirs."""
     if not (own := [each for each in corrections if each.kind == "text"]):
         return book, corrections, []
-    text = Text(each.text for chapter in book.chapters for each in chapter.paragraphs)
+    text = BookText(each.text for chapter in book.chapters for each in chapter.paragraphs)
     placed, changes, lost = {}, list[Change](), []
     for correction in reversed(own):
         found = text.located(correction)
@@ -157,7 +157,7 @@ def with_piece(
     pieces: list[str], corrections: list[Correction], index: int, new: str
 ) -> list[Correction]:
     """Return the corrections that give this corrected text, but with `new` as one of its pieces."""
-    text, undo = Text(pieces), undoing(corrections)
+    text, undo = BookText(pieces), undoing(corrections)
     spans = {n: (text.index_at(c.start), text.index_at(c.end - 1)) for n, c in undo.items()}
     first = last = index
     while any(a < first <= b for a, b in spans.values()):
@@ -166,11 +166,11 @@ def with_piece(
         last += 1
     inside = {number for number, (start, _) in spans.items() if first <= start <= last}
     wanted = [*pieces[first:index], new, *pieces[index + 1 : last + 1]]
-    found = corrections_for(Text(text.changed(undo.values())), first, wanted)
+    found = corrections_for(BookText(text.changed(undo.values())), first, wanted)
     return numbered(corrections, found, inside)
 
 
-def corrections_for(text: Text, first: int, wanted: list[str]) -> Iterator[Correction]:
+def corrections_for(text: BookText, first: int, wanted: list[str]) -> Iterator[Correction]:
     """Yield the smallest corrections that make `wanted` of the pieces from `first` on."""
     old, new = (
         _TOKEN_AND_SPACE.findall("".join(each).strip())

@@ -9,7 +9,7 @@ from zbook.pipeline.sentences import has_words
 from zbook.pipeline.spoken.reading import SpokenText
 
 
-class Part(NamedTuple):
+class ParagraphPart(NamedTuple):
     """All or some of a paragraph, by offsets into its spoken form."""
 
     form: SpokenText
@@ -19,7 +19,7 @@ class Part(NamedTuple):
 
 
 class Passage(NamedTuple):
-    parts: list[Part]
+    parts: list[ParagraphPart]
     voice: str | None
     break_after: Break
     pause_ms: int | None = None
@@ -37,7 +37,7 @@ def passages(
     dialogue voice moves no boundary.
     """
     divided = [_parts(say(p), spans) for p, spans in zip(paragraphs, speech, strict=True)]
-    run: list[Part] = []
+    run: list[ParagraphPart] = []
     for index, paragraph in enumerate(paragraphs):
         for part in divided[index]:
             voice = dialogue_voice if part.is_speech else paragraph.voice
@@ -65,13 +65,13 @@ def _break_between(paragraph: Paragraph, following: Paragraph, changes_role: boo
     return None
 
 
-def _parts(form: SpokenText, speech: list[Span]) -> list[Part]:
+def _parts(form: SpokenText, speech: list[Span]) -> list[ParagraphPart]:
     """Narration and speech by turns. Bare punctuation joins its neighbour."""
     length = len(form.spoken)
     if not speech:
-        return [Part(form, 0, length)]
+        return [ParagraphPart(form, 0, length)]
     ends = [_spoken_cut(form, at) for span in speech for at in span]
-    parts: list[Part] = []
+    parts: list[ParagraphPart] = []
     begin = 0
     for turn, stop in enumerate([*ends, length]):
         is_speech = turn % 2 == 1
@@ -82,9 +82,13 @@ def _parts(form: SpokenText, speech: list[Span]) -> list[Part]:
             begin = parts.pop().begin
         elif parts:
             parts[-1] = parts[-1]._replace(stop=begin)
-        parts.append(Part(form, begin if parts else 0, stop, is_speech))
+        parts.append(ParagraphPart(form, begin if parts else 0, stop, is_speech))
         begin = stop
-    return [*parts[:-1], parts[-1]._replace(stop=length)] if parts else [Part(form, 0, length)]
+    return (
+        [*parts[:-1], parts[-1]._replace(stop=length)]
+        if parts
+        else [ParagraphPart(form, 0, length)]
+    )
 
 
 def _spoken_cut(form: SpokenText, at: int) -> int:

@@ -39,7 +39,7 @@ class Quote(NamedTuple):
     """The marks that can pair with each other."""
 
 
-class _Mark(NamedTuple):
+class _QuotationMark(NamedTuple):
     start: int
     end: int
     opens: bool | None
@@ -57,7 +57,7 @@ def quotes(text: str, language: str) -> list[Quote]:
     return [quote for family in marks for quote in _paired(text, marks[family], family)]
 
 
-def _mark(text: str, start: int, end: int, language: str) -> _Mark:
+def _mark(text: str, start: int, end: int, language: str) -> _QuotationMark:
     mark, opens = text[start:end], _opens(text, start, end, language)
     if mark not in _SINGLE:
         is_doubtful = mark in ('"', "”", "''") and not opens and text[start - 1 : start].isdigit()
@@ -67,7 +67,7 @@ def _mark(text: str, start: int, end: int, language: str) -> _Mark:
         opens, is_doubtful = False, True
     else:
         is_doubtful = _ELISION.match(text, end) is not None
-    return _Mark(start, end, opens, is_doubtful)
+    return _QuotationMark(start, end, opens, is_doubtful)
 
 
 def _opens(text: str, start: int, end: int, language: str) -> bool | None:
@@ -88,9 +88,9 @@ def _opens(text: str, start: int, end: int, language: str) -> bool | None:
     return mark in "“‘«‹" and not (hugs_left and language in _CLOSE_WITH_LEFT_MARKS)
 
 
-def _paired(text: str, marks: list[_Mark], family: str) -> Iterator[Quote]:
-    opener: _Mark | None = None
-    fallback: _Mark | None = None  # Where the quote ends if no better mark follows.
+def _paired(text: str, marks: list[_QuotationMark], family: str) -> Iterator[Quote]:
+    opener: _QuotationMark | None = None
+    fallback: _QuotationMark | None = None  # Where the quote ends if no better mark follows.
     depth = 0
     for mark in marks:
         if opener is None:
@@ -120,7 +120,7 @@ def _paired(text: str, marks: list[_Mark], family: str) -> Iterator[Quote]:
         yield Quote(opener.start, fallback.end if fallback else None, family)
 
 
-def _is_apostrophe(text: str, mark: _Mark, opener: _Mark) -> bool:
+def _is_apostrophe(text: str, mark: _QuotationMark, opener: _QuotationMark) -> bool:
     """As in ’em, or in dogs’ and goin’ within a speech that opens its paragraph."""
     if text[mark.start - 1].isspace():
         return True

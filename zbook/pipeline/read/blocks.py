@@ -26,7 +26,7 @@ PICTURES = Skip("Illustration placeholders", "they stand for a picture", "pictur
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
+class TextBlock:
     """A paragraph, or a heading if it has a level (1 is the highest)."""
 
     text: str
@@ -46,7 +46,7 @@ class SceneBreak:
     pass
 
 
-Block = Text | ChapterStart | SceneBreak
+Block = TextBlock | ChapterStart | SceneBreak
 
 
 @dataclass(frozen=True)

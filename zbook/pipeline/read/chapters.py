@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import regex
 
 from zbook.pipeline.book import Chapter, Paragraph, Skipped
-from zbook.pipeline.read.blocks import Block, ChapterStart, SceneBreak, Skip, Text
+from zbook.pipeline.read.blocks import Block, ChapterStart, SceneBreak, Skip, TextBlock
 from zbook.pipeline.sentences import has_words
 
 WORDLESS = Skip("Ornaments and lone punctuation", "they hold no words")
@@ -18,7 +18,7 @@ _NUMBER = regex.compile(r"\W*(?:\d+|[IVXLC]+|[〇一二三四五六七八九十�
 
 
 @dataclass
-class _Draft:
+class _UnfinishedChapter:
     path: list[ChapterStart] = field(default_factory=list)
     """Its own entry in the contents, after all that enclose it."""
     inherited: int = 0
@@ -51,25 +51,25 @@ def assemble(
     blocks: list[Block], book_title: str, keep: Collection[str] = ()
 ) -> tuple[list[Chapter], list[Skipped]]:
     """Headings with no text of their own, such as a part's title, open the next chapter."""
-    drafts = [_Draft()]
+    drafts = [_UnfinishedChapter()]
     skipped: Counter[Skip] = Counter()
     for block in blocks:
         draft = drafts[-1]
         match block:
             case ChapterStart() if draft.has_body:
-                drafts.append(_Draft(draft.path, inherited=len(draft.path)))
+                drafts.append(_UnfinishedChapter(draft.path, inherited=len(draft.path)))
                 drafts[-1].name(block)
             case ChapterStart():
                 draft.name(block)
             case SceneBreak():
                 draft.end_scene()
-            case Text(text=text, skip=Skip() as skip) if skip.kind not in keep:
+            case TextBlock(text=text, skip=Skip() as skip) if skip.kind not in keep:
                 skipped[skip] += len(text)
-            case Text(text=text) if not has_words(text) or _LETTERED_ORNAMENT.fullmatch(text):
+            case TextBlock(text=text) if not has_words(text) or _LETTERED_ORNAMENT.fullmatch(text):
                 skipped[WORDLESS] += len(text)
                 if not SILENT_REMARK.search(text):
                     draft.end_scene()
-            case Text(text=text, level=level):
+            case TextBlock(text=text, level=level):
                 draft.paragraphs.append(Paragraph(text, is_heading=level > 0))
                 draft.has_body |= level == 0
     drafts = [draft for draft in drafts if draft.paragraphs]

@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Iterable
 
-from zbook.pipeline.read.blocks import Text, tidy
+from zbook.pipeline.read.blocks import TextBlock, tidy
 from zbook.pipeline.read.limits import OverLimit
 
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?|(\d\d)(\d\d))(?!\d)", re.ASCII)
@@ -41,7 +41,7 @@ def plain_description(stated: str | None) -> str | None:
             items = read_page(text).items
         except OverLimit:
             return None
-        paragraphs = [item.text for item in items if isinstance(item, Text) and not item.skip]
+        paragraphs = [item.text for item in items if isinstance(item, TextBlock) and not item.skip]
     else:
         paragraphs = [tidy(paragraph) for paragraph in _PARAGRAPH_BREAK.split(text)]
     return "\n\n".join(filter(None, paragraphs)) or None

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from zbook.pipeline.read.blocks import Block, Skip, Source, Text
+from zbook.pipeline.read.blocks import Block, Skip, Source, TextBlock
 
 _HEADER = Skip("Project Gutenberg header", "it is not part of the book", "licence")
 _LICENCE = Skip("Project Gutenberg licence", "it is not part of the book", "licence")
@@ -31,7 +31,7 @@ def is_marker(line: str) -> bool:
 def without_boilerplate(source: Source) -> Source:
     """Mark the header and the licence as skipped. The header also names title and author."""
     blocks = source.blocks
-    texts = [(at, block.text) for at, block in enumerate(blocks) if isinstance(block, Text)]
+    texts = [(at, block.text) for at, block in enumerate(blocks) if isinstance(block, TextBlock)]
     start = next((at + 1 for at, text in texts if _START.match(text)), 0)
     header = [text for at, text in texts if at < start]
     for at, text in texts[len(header) :] if header else ():
@@ -41,7 +41,7 @@ def without_boilerplate(source: Source) -> Source:
     marked = _skipped(blocks[:start], _HEADER)
     skip = None
     for block in blocks[start:]:
-        text = block.text if isinstance(block, Text) else ""
+        text = block.text if isinstance(block, TextBlock) else ""
         if not skip and _END.match(text):
             skip = _LICENCE
         marked += _skipped([block], skip) if skip else [block]
@@ -57,7 +57,7 @@ def without_boilerplate(source: Source) -> Source:
 
 
 def _skipped(blocks: list[Block], skip: Skip) -> list[Block]:
-    return [replace(block, skip=skip) for block in blocks if isinstance(block, Text)]
+    return [replace(block, skip=skip) for block in blocks if isinstance(block, TextBlock)]
 
 
 def _field(name: str, header: list[str]) -> str | None:

@@ -17,7 +17,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
-from zbook.pipeline.read.blocks import ChapterStart, Skip, Source, Text, tidy
+from zbook.pipeline.read.blocks import ChapterStart, Skip, Source, TextBlock, tidy
 from zbook.pipeline.read.decode import read_text
 from zbook.pipeline.read.details import whole_characters
 from zbook.pipeline.read.html import roles
@@ -62,7 +62,7 @@ def read(path: Path, keep: Collection[str]) -> Source:
     starts = [block for block in blocks if isinstance(block, ChapterStart)]
     is_titled = bool(starts) and all(start.depth > starts[0].depth for start in starts[1:])
     if front:
-        blocks.insert(0, Text(tidy(front[1]), skip=_FRONT_MATTER))
+        blocks.insert(0, TextBlock(tidy(front[1]), skip=_FRONT_MATTER))
     return Source(
         blocks,
         title=fields.get("title") or (starts[0].title if is_titled else None),

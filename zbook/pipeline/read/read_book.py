@@ -11,11 +11,11 @@ from zbook.pipeline.read.blocks import Source
 from zbook.pipeline.read.chapters import assemble
 from zbook.pipeline.read.decode import name_as_title
 from zbook.pipeline.read.details import part_number, plain_description, publication_date
+from zbook.pipeline.read.detect_script import is_script
 from zbook.pipeline.read.gutenberg import without_boilerplate
 from zbook.pipeline.read.language import detect_language, language_tag, require_language
 from zbook.pipeline.read.limits import OverLimit
 from zbook.pipeline.read.readers import choose_reader
-from zbook.pipeline.read.recognise import is_script
 
 
 def read_book(path: Path, language: str | None = None, *, keep: Collection[str] = ()) -> Book:

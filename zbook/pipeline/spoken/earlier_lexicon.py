@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from zbook.pipeline.book import Break, Chunk
 from zbook.pipeline.sentences import TOKEN, has_words
-from zbook.pipeline.spoken.differences import readings_between
+from zbook.pipeline.spoken.infer_readings import readings_between
 from zbook.pipeline.spoken.lexicon import Lexicon
 from zbook.pipeline.spoken.reading import Reading
 from zbook.pipeline.spoken.speller import spelled_out

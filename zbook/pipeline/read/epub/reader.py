@@ -10,7 +10,7 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from zbook.errors import ZbookError
-from zbook.pipeline.read.blocks import ChapterStart, Source, Text
+from zbook.pipeline.read.blocks import ChapterStart, Source, TextBlock
 from zbook.pipeline.read.epub.package import Entry, Package
 from zbook.pipeline.read.html.markup import Anchor, Item, PageStart, decode_page, read_page
 from zbook.pipeline.read.html.matter import fold
@@ -106,7 +106,9 @@ def _markup(package: Package, name: str, path: Path) -> str:
 
 def _by_contents(page: list[Item], entries: list[Entry]) -> Iterator[Item]:
     anchors = {item.name: at for at, item in reversed([*enumerate(page)]) if type(item) is Anchor}
-    texts = [(at, item) for at, item in enumerate(page) if isinstance(item, Text) and not item.skip]
+    texts = [
+        (at, item) for at, item in enumerate(page) if isinstance(item, TextBlock) and not item.skip
+    ]
     headings = {fold(text.text): at for at, text in reversed(texts) if text.level}
     starts: dict[int, list[ChapterStart]] = defaultdict(list)
     for n, entry in enumerate(entries):
@@ -127,7 +129,7 @@ def _by_contents(page: list[Item], entries: list[Entry]) -> Iterator[Item]:
     yield from starts.pop(0, [])
 
 
-def _is_below_its_title(entry: Entry, around: list[tuple[int, Text]]) -> bool:
+def _is_below_its_title(entry: Entry, around: list[tuple[int, TextBlock]]) -> bool:
     """Some tools put the anchor after the heading, or on the first paragraph."""
     above, *below = (fold(text.text) == fold(entry.title) for _, text in around)
     return above and not any(below)

@@ -17,7 +17,7 @@ from zbook.pipeline.read.blocks import (
     ChapterStart,
     SceneBreak,
     Skip,
-    Text,
+    TextBlock,
     tidy,
 )
 from zbook.pipeline.read.html import roles
@@ -55,13 +55,13 @@ class PageStart:
 
 
 @dataclass(frozen=True, slots=True)
-class Linked(Text):
+class Linked(TextBlock):
     """Text that is mostly a link within the book."""
 
     href: str = ""
 
 
-Item = Text | SceneBreak | Anchor | ChapterStart | PageStart
+Item = TextBlock | SceneBreak | Anchor | ChapterStart | PageStart
 
 
 @dataclass
@@ -78,7 +78,7 @@ def decode_page(content: bytes) -> str:
 def read_page(markup: str, keep: Collection[str] = ()) -> Page:
     """Skipped matter inside a sentence comes out of it, unless `keep` names its kind."""
     markup = with_ends(_CDATA.sub(lambda section: html.escape(section[1]), markup))
-    reader = _Reader(keep, unclosed_containers(markup))
+    reader = _PageBuilder(keep, unclosed_containers(markup))
     parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)
     return etree.fromstring(markup.encode(errors="replace") or b" ", parser)
 
@@ -100,7 +100,7 @@ class _Element:
     first_char: int = 0
 
 
-class _Reader:
+class _PageBuilder:
     """Takes the parser's events, so no tree is built and nesting costs no recursion."""
 
     def __init__(self, keep: Collection[str], unclosed: Collection[str]) -> None:
@@ -183,7 +183,7 @@ class _Reader:
     def close(self) -> Page:
         self._end_block()
         if self._initial:
-            self._page.items.append(Text(self._initial))
+            self._page.items.append(TextBlock(self._initial))
         return self._page
 
     def _take_attributes(self, tag: str, attributes: dict[str, str]) -> None:
@@ -262,7 +262,7 @@ class _Reader:
             if self._linked_chars * 2 > self._chars:
                 self._page.items.append(Linked(text, element.level, element.section, self._href))
             else:
-                self._page.items.append(Text(text, element.level, element.section))
+                self._page.items.append(TextBlock(text, element.level, element.section))
             if element.section and element.section_may_not_end:
                 # Only its first paragraph is sure to belong to it.
                 for outer in takewhile(lambda outer: outer.section, reversed(self._open)):

@@ -20,7 +20,7 @@ from zbook.pipeline.read.blocks import (
     PICTURES,
     ChapterStart,
     Skip,
-    Text,
+    TextBlock,
 )
 from zbook.pipeline.read.html.markup import Anchor, Item, Linked, PageStart
 from zbook.pipeline.read.plain.headings import ends_sentence
@@ -78,7 +78,7 @@ _LEGAL_REACH = 60
 _LONGEST_COPYRIGHT_PAGE = 4000
 _LONGEST_NOTICE = 600
 
-_Lines = list[tuple[int, Text]]
+_Lines = list[tuple[int, TextBlock]]
 
 
 def fold(text: str) -> str:
@@ -94,7 +94,7 @@ def mark_matter(items: list[Item]) -> list[Item]:
 
     def mark(lines: _Lines, skip: Skip) -> None:
         for at, _ in lines:
-            if isinstance(line := marked[at], Text) and not line.skip:
+            if isinstance(line := marked[at], TextBlock) and not line.skip:
                 marked[at] = replace(line, skip=skip)
 
     titles = _titles(items)
@@ -123,7 +123,7 @@ def _sections(items: list[Item]) -> Iterator[tuple[str, _Lines]]:
     title = ""
     lines: _Lines = []
     for at, item in enumerate(items):
-        if isinstance(item, Text) and item.skip not in (NOTE_MARKERS, PAGE_NUMBERS):
+        if isinstance(item, TextBlock) and item.skip not in (NOTE_MARKERS, PAGE_NUMBERS):
             lines.append((at, item))
         elif isinstance(item, ChapterStart | PageStart):
             yield title, lines
@@ -146,7 +146,7 @@ def _named_parts(title: str, lines: _Lines) -> Iterator[tuple[Skip | None, _Line
 def _titles(items: list[Item]) -> set[str]:
     """The book's titles, also without a leading "Chapter 3", as a contents page may give them."""
     titles = [i.title for i in items if isinstance(i, ChapterStart)]
-    titles += [i.text for i in items if isinstance(i, Text) and i.level]
+    titles += [i.text for i in items if isinstance(i, TextBlock) and i.level]
     return {fold(title).split(" ", words)[-1] for title in titles for words in range(3)}
 
 
@@ -168,7 +168,7 @@ def _contents(body: _Lines, titles: set[str]) -> _Lines:
     return body[:end] if is_list else []
 
 
-def _link_lists(lines: _Lines, titles: set[str]) -> Iterator[tuple[int, Text]]:
+def _link_lists(lines: _Lines, titles: set[str]) -> Iterator[tuple[int, TextBlock]]:
     """Contents with no heading: links in a row that mostly repeat the book's titles."""
     for is_link, group in groupby(lines, lambda n: isinstance(n[1], Linked) and not n[1].level):
         run = list(group)
@@ -188,7 +188,7 @@ def _is_index(body: _Lines) -> bool:
 
 def _labels_without_notes(items: list[Item]) -> set[str]:
     """The markers' labels, unless a note has been found for every marker."""
-    texts = [item for item in items if isinstance(item, Text)]
+    texts = [item for item in items if isinstance(item, TextBlock)]
     markers = [text.text for text in texts if text.skip is NOTE_MARKERS]
     if len(markers) <= sum(text.skip is NOTES for text in texts):
         return set()
@@ -206,7 +206,7 @@ def _notes(heading: _Lines, body: _Lines, labels: set[str]) -> _Lines:
     return body[notes[0] : notes[-1] + 1] if has_prose else heading + body[: notes[-1] + 1]
 
 
-def _linked_notes(items: list[Item]) -> Iterator[tuple[int, Text]]:
+def _linked_notes(items: list[Item]) -> Iterator[tuple[int, TextBlock]]:
     """Paragraphs that an earlier marker points at, and that open with that marker's label."""
     labels: dict[str, set[str]] = {}
     expected: set[str] = set()
@@ -216,7 +216,7 @@ def _linked_notes(items: list[Item]) -> Iterator[tuple[int, Text]]:
         elif isinstance(item, Linked) and item.skip is NOTE_MARKERS:
             label = item.text.strip("[]().")
             labels.setdefault(item.href.partition("#")[2], set()).add(label)
-        elif isinstance(item, Text):
+        elif isinstance(item, TextBlock):
             opening = _NOTE_LABEL.match(item.text)
             if not item.level and opening and opening[1] in expected:
                 yield at, item

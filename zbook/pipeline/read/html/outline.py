@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from zbook.pipeline.read.blocks import Block, ChapterStart, SceneBreak, Text
+from zbook.pipeline.read.blocks import Block, ChapterStart, SceneBreak, TextBlock
 from zbook.pipeline.read.html.markup import Item, Linked, PageStart
 from zbook.pipeline.read.html.matter import fold, mark_matter, named_matter
 from zbook.pipeline.read.html.roles import SUBTITLE_LEVEL
@@ -25,12 +25,12 @@ def to_blocks(items: list[Item], keep: Collection[str]) -> list[Block]:
             items = found
     items = mark_matter(items)
     _untitle(items, _SECTION_KINDS.difference(keep))
-    return [item for item in items if isinstance(item, Text | ChapterStart | SceneBreak)]
+    return [item for item in items if isinstance(item, TextBlock | ChapterStart | SceneBreak)]
 
 
 def _by_headings(items: list[Item]) -> Iterator[Item]:
     """Chapters start at the highest level of heading used twice, or below it if that is parts."""
-    texts = [item for item in items if isinstance(item, Text) and not item.skip]
+    texts = [item for item in items if isinstance(item, TextBlock) and not item.skip]
     used = Counter(text.level for text in texts if text.level and not named_matter(text.text))
     del used[SUBTITLE_LEVEL]
     repeated = sorted(level for level, count in used.items() if count > 1)
@@ -41,7 +41,7 @@ def _by_headings(items: list[Item]) -> Iterator[Item]:
     opens_page = False
     has_pages = sum(isinstance(item, PageStart) for item in items) > 1
     for item in items:
-        if isinstance(item, Text) and not item.skip:
+        if isinstance(item, TextBlock) and not item.skip:
             if not repeated and _looks_like_heading(item, opens_page and has_pages):
                 item = replace(item, level=deepest)
             if 0 < item.level <= (SUBTITLE_LEVEL if opens_page and has_pages else deepest):
@@ -51,7 +51,7 @@ def _by_headings(items: list[Item]) -> Iterator[Item]:
         yield item
 
 
-def _are_parts(texts: list[Text], upper: int, lower: int) -> bool:
+def _are_parts(texts: list[TextBlock], upper: int, lower: int) -> bool:
     """Whether the upper headings have no text of their own."""
     levels = (text.level for text in texts if text.level != SUBTITLE_LEVEL)
     after = [b for a, b in pairwise(levels) if a == upper]
@@ -59,7 +59,7 @@ def _are_parts(texts: list[Text], upper: int, lower: int) -> bool:
     return after.count(lower) * 2 > len(after) and counts[lower] >= 2 * counts[upper]
 
 
-def _looks_like_heading(line: Text, opens_page: bool) -> bool:
+def _looks_like_heading(line: TextBlock, opens_page: bool) -> bool:
     """Word processors export headings as ordinary paragraphs."""
     if isinstance(line, Linked):
         return False
@@ -77,7 +77,7 @@ def _untitle(items: list[Item], skipped_kinds: set[str]) -> None:
             if start is not None and isinstance(entry, ChapterStart) and (has_skipped or is_empty):
                 items[start] = replace(entry, title="")
             start, has_skipped = at, False
-        elif isinstance(item, Text) and start is not None:
+        elif isinstance(item, TextBlock) and start is not None:
             if item.skip:
                 has_skipped |= item.skip.kind in skipped_kinds
                 continue
@@ -88,5 +88,5 @@ def _untitle(items: list[Item], skipped_kinds: set[str]) -> None:
             start = None
 
 
-def _same(entry: ChapterStart, line: Text) -> bool:
+def _same(entry: ChapterStart, line: TextBlock) -> bool:
     return fold(entry.title) == fold(line.text)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import regex
 
 from zbook.pipeline.read.blocks import NOTE_MARKERS, NOTES, PAGE_NUMBERS, PICTURES, Skip, tidy
-from zbook.pipeline.read.plain.lines import Passage
+from zbook.pipeline.read.plain.lines import PlainParagraph
 from zbook.pipeline.read.vocabulary import fold, words
 
 MARKS = Skip("Emphasis and layout marks", "they are not words")
@@ -26,7 +26,7 @@ _LAYOUT_NOTE = regex.compile(r"［＃[^］]{1,200}］")
 _MOST_BRACKETED_PARAGRAPHS = 12
 
 
-def without_asides(passages: list[Passage]) -> list[Passage]:
+def without_asides(passages: list[PlainParagraph]) -> list[PlainParagraph]:
     """What is cut out of a paragraph comes after it, as skipped passages."""
     _mark_bracketed(passages)
     labels = _mark_notes(passages)
@@ -43,7 +43,7 @@ def _named(text: str) -> Skip | None:
     return PICTURES if name in words("picture") else NOTES if name in words("notes") else None
 
 
-def _mark_bracketed(passages: list[Passage]) -> None:
+def _mark_bracketed(passages: list[PlainParagraph]) -> None:
     """A bracket may hold several paragraphs. One that never closes is read."""
     for start, passage in enumerate(passages):
         if passage.skip or not (skip := _named(passage.text)):
@@ -60,7 +60,7 @@ def _mark_bracketed(passages: list[Passage]) -> None:
                 break
 
 
-def _mark_notes(passages: list[Passage]) -> set[str]:
+def _mark_notes(passages: list[PlainParagraph]) -> set[str]:
     """Skip each paragraph that opens with a marker used before it. Returns those markers."""
     waiting: set[str] = set()
     labels: set[str] = set()
@@ -80,17 +80,17 @@ def _mark_notes(passages: list[Passage]) -> set[str]:
     return labels
 
 
-def _pieces(passage: Passage, labels: set[str]) -> Iterator[Passage]:
+def _pieces(passage: PlainParagraph, labels: set[str]) -> Iterator[PlainParagraph]:
     if passage.skip:
         yield passage
         return
-    cut: list[Passage] = []
+    cut: list[PlainParagraph] = []
 
     def without(pattern: regex.Pattern[str], judge: Callable[[str, str], Skip | None]) -> None:
         def remove(match: regex.Match[str]) -> str:
             before = match.string[max(0, match.start() - 3) : match.start()]
             if skip := judge(before, match[0]):
-                cut.append(Passage(match[0], skip=skip))
+                cut.append(PlainParagraph(match[0], skip=skip))
             return "" if skip else match[0]
 
         passage.text = pattern.sub(remove, passage.text)
@@ -104,7 +104,7 @@ def _pieces(passage: Passage, labels: set[str]) -> Iterator[Passage]:
     without(_RUBY, lambda *_: _READINGS)
     without(_LAYOUT_NOTE, lambda *_: MARKS)
     if "_" in passage.text:
-        cut += [Passage(mark * 2, skip=MARKS) for mark, _ in _EMPHASIS.findall(passage.text)]
+        cut += [PlainParagraph(mark * 2, skip=MARKS) for mark, _ in _EMPHASIS.findall(passage.text)]
         passage.text = _EMPHASIS.sub(r"\2", passage.text)
     if cut:
         passage.text = tidy(passage.text)

@@ -5,10 +5,10 @@ from collections.abc import Container, Iterator
 from itertools import accumulate
 from statistics import median_low
 
-from zbook.pipeline.read.blocks import CONTENTS, Block, ChapterStart, Text
+from zbook.pipeline.read.blocks import CONTENTS, Block, ChapterStart, TextBlock
 from zbook.pipeline.read.plain.asides import MARKS
 from zbook.pipeline.read.plain.headings import Heading, is_title, parse_heading, runs, undecorated
-from zbook.pipeline.read.plain.lines import Passage
+from zbook.pipeline.read.plain.lines import PlainParagraph
 from zbook.pipeline.read.plain.printed_lines import entry_title
 from zbook.pipeline.read.vocabulary import fold
 from zbook.pipeline.sentences import has_words
@@ -16,14 +16,14 @@ from zbook.pipeline.sentences import has_words
 _SHORTEST_UNNUMBERED_CHAPTER = 500
 
 
-def divide(passages: list[Passage]) -> list[Block]:
+def divide(passages: list[PlainParagraph]) -> list[Block]:
     return list(_Divisions(passages).blocks())
 
 
 class _Divisions:
     """Places count only the paragraphs that are read, so an ornament parts no neighbours."""
 
-    def __init__(self, passages: list[Passage]) -> None:
+    def __init__(self, passages: list[PlainParagraph]) -> None:
         self._passages = passages
         self._read = [at for at, p in enumerate(passages) if not p.skip and has_words(p.text)]
         self._texts = [passages[at].text for at in self._read]
@@ -48,11 +48,11 @@ class _Divisions:
                     title = f"{text.rstrip('.:')}: {self._texts[n + 1]}"
                 depth = ranks.index(heading.word) if heading.form == "part" else len(ranks)
                 yield ChapterStart(title, depth)
-                yield Text(text, level=1)
+                yield TextBlock(text, level=1)
                 if text != passage.text:
-                    yield Text(passage.text.replace(text, "", 1).replace(" ", ""), skip=MARKS)
+                    yield TextBlock(passage.text.replace(text, "", 1).replace(" ", ""), skip=MARKS)
             else:
-                yield Text(passage.text, 2 if self._is_subheading(n) else 0, passage.skip)
+                yield TextBlock(passage.text, 2 if self._is_subheading(n) else 0, passage.skip)
 
     def _count(self, form: str) -> int:
         return sum(heading.form == form for heading in self._headings.values())

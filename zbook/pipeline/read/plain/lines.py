@@ -36,7 +36,7 @@ class Line:
 
 
 @dataclass(slots=True)
-class Passage:
+class PlainParagraph:
     text: str
     blanks_before: int = 0
     skip: Skip | None = None
@@ -54,7 +54,7 @@ def split_lines(text: str) -> list[Line]:
     ]
 
 
-def unwrap(lines: list[Line]) -> list[Passage]:
+def unwrap(lines: list[Line]) -> list[PlainParagraph]:
     """The paragraphs. A skipped line comes after the paragraph that it interrupts."""
     return list(_Wrapping(lines).passages())
 
@@ -68,13 +68,13 @@ class _Wrapping:
     def __init__(self, lines: list[Line]) -> None:
         self._lines: list[str] = []
         self._indents: list[int] = []
-        self._skipped: dict[int, list[Passage]] = {}
+        self._skipped: dict[int, list[PlainParagraph]] = {}
         for line in lines:
             if line.skip is None:
                 self._lines.append(line.text)
                 self._indents.append(line.indent)
             elif line.text:
-                passage = Passage(line.text, skip=line.skip)
+                passage = PlainParagraph(line.text, skip=line.skip)
                 self._skipped.setdefault(len(self._lines), []).append(passage)
         self._margin = min(compress(self._indents, self._lines), default=0)
         followed = [line for line, after in pairwise(self._lines) if after and has_words(line)]
@@ -91,9 +91,9 @@ class _Wrapping:
         )
         self._after_heading = False
 
-    def passages(self) -> Iterator[Passage]:
+    def passages(self) -> Iterator[PlainParagraph]:
         lines: list[str] = []
-        skipped: list[Passage] = []
+        skipped: list[PlainParagraph] = []
         blanks = 0
         for at, line in enumerate([*self._lines, ""]):
             skipped += self._skipped.get(at, ())
@@ -101,7 +101,7 @@ class _Wrapping:
                 not line or self._is_indented(at, len(lines)) or not self._continues(lines, line)
             ):
                 text = "".join(self._joint(*pair) for pair in pairwise(lines)) + lines[-1]
-                yield Passage(text, blanks)
+                yield PlainParagraph(text, blanks)
                 self._after_heading = _stands_alone(text)
                 lines, blanks = [], 0
             if not lines:

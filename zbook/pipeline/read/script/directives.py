@@ -19,7 +19,7 @@ _QUOTES = "\"'“”‘’„«»`"
 
 
 @dataclass(frozen=True)
-class Voice:
+class VoiceChange:
     line: int
     name: str | None
 
@@ -35,7 +35,7 @@ class Silent:
     line: int
 
 
-Directive = Voice | Pause | Silent
+Directive = VoiceChange | Pause | Silent
 
 
 def voice_directive(name: str | None) -> str:
@@ -78,7 +78,7 @@ def _directive(written: str, line: int) -> Directive:
         return Pause(line, _milliseconds(value, line))
     if not value:
         raise Mistake(line, f"name a voice, or return to the usual one: {voice_directive(None)}.")
-    return Voice(line, None if value.lower() == _NARRATOR else _ESCAPED.sub(r"\1", value))
+    return VoiceChange(line, None if value.lower() == _NARRATOR else _ESCAPED.sub(r"\1", value))
 
 
 def _milliseconds(value: str, line: int) -> int:

@@ -30,7 +30,7 @@ _BULLET = re.compile(r"[-+*]\s+")
 
 
 @dataclass(frozen=True)
-class Block:
+class ScriptBlock:
     line: int
     markdown: str
     """Empty, with level 0, for a scene break."""
@@ -61,7 +61,7 @@ def without_comments(text: str, line: int) -> tuple[str, int]:
     return "".join([*kept, text[done:]]), hidden
 
 
-def blocks(text: str, first_line: int) -> Iterator[Block]:
+def blocks(text: str, first_line: int) -> Iterator[ScriptBlock]:
     """A line within a paragraph is text even if wrapping left a dash or a number at its start."""
     lines: list[str] = []
     start, is_quote, is_list = first_line, False, False
@@ -72,17 +72,17 @@ def blocks(text: str, first_line: int) -> Iterator[Block]:
         if is_quote and (quote := _QUOTE.match(line)):
             line = line[quote.end() :]
         if lines and _UNDERLINE.fullmatch(line):
-            yield Block(start, "\n".join(lines), 1 if line[0] == "=" else 2)
+            yield ScriptBlock(start, "\n".join(lines), 1 if line[0] == "=" else 2)
             lines = []
             continue
         heading, rule, bullet = _HEADING.fullmatch(line), _RULE.fullmatch(line), _BULLET.match(line)
         if lines and (not line or heading or rule or (bullet and is_list)):
-            yield Block(start, "\n".join(lines))
+            yield ScriptBlock(start, "\n".join(lines))
             lines = []
         if heading:
-            yield Block(number, _CLOSING_HASHES.sub("", heading[2] or ""), len(heading[1]))
+            yield ScriptBlock(number, _CLOSING_HASHES.sub("", heading[2] or ""), len(heading[1]))
         elif rule:
-            yield Block(number, "")
+            yield ScriptBlock(number, "")
         elif lines:
             lines.append(line)
         elif _UNSPACED_HEADING.match(line):

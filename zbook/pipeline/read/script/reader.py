@@ -18,13 +18,13 @@ from zbook.pipeline.read.script.directives import (
     Directive,
     Pause,
     Silent,
-    Voice,
+    VoiceChange,
     split_directives,
     voice_directive,
 )
 from zbook.pipeline.read.script.front import read_front
 from zbook.pipeline.read.script.inline import plain, refuse_guesses
-from zbook.pipeline.read.script.layout import Block, blocks, without_comments
+from zbook.pipeline.read.script.layout import ScriptBlock, blocks, without_comments
 from zbook.pipeline.read.script.mistake import Mistake
 from zbook.pipeline.sentences import has_words
 
@@ -43,7 +43,7 @@ def read_script(path: Path, language: str | None = None) -> Book:
         title = front.details.get("title") or name_as_title(path)
         first_line = text.count("\n", 0, front.end) + 1
         body, commented = without_comments(text[front.end :], first_line)
-        reading = _Reading(title)
+        reading = _ChapterBuilder(title)
         for block in blocks(body, first_line):
             reading.add(block)
         reading.end_chapter()
@@ -63,19 +63,19 @@ def read_script(path: Path, language: str | None = None) -> Book:
     )
 
 
-class _Reading:
+class _ChapterBuilder:
     def __init__(self, book_title: str) -> None:
         self.chapters = [Chapter(book_title, [])]
         self.skipped: Counter[Skip] = Counter()
         self.warnings: list[str] = []
-        self._voice: Voice | None = None
+        self._voice: VoiceChange | None = None
         self._voice_start = 0
 
     @property
     def _paragraphs(self) -> list[Paragraph]:
         return self.chapters[-1].paragraphs
 
-    def add(self, block: Block) -> None:
+    def add(self, block: ScriptBlock) -> None:
         texts, directives = self._parts(block)
         if block.level:
             self._add_heading(tidy(" ".join(texts)), directives, block.level == 1)
@@ -107,7 +107,7 @@ class _Reading:
             later.is_heading and not earlier.is_heading for earlier, later in pairwise(since)
         )
 
-    def _parts(self, block: Block) -> tuple[list[str], list[Directive]]:
+    def _parts(self, block: ScriptBlock) -> tuple[list[str], list[Directive]]:
         refuse_guesses(block.markdown, block.line)
         between, directives = split_directives(block.markdown, block.line)
         text, struck = plain(_PLACE.join(between), block.line)
@@ -123,7 +123,7 @@ class _Reading:
             self.end_chapter()
             self.chapters.append(Chapter(text, []))
         for directive in directives:
-            if isinstance(directive, Voice):
+            if isinstance(directive, VoiceChange):
                 self._follow(directive)
         if not any(isinstance(directive, Silent) for directive in directives):
             self._say(text, is_heading=True)
@@ -140,7 +140,7 @@ class _Reading:
 
     def _follow(self, directive: Directive) -> None:
         match directive:
-            case Voice():
+            case VoiceChange():
                 self._set_voice(directive if directive.name else None)
             case Pause():
                 self._pause(directive)
@@ -149,7 +149,7 @@ class _Reading:
                     directive.line, "{silent} belongs on a title's line, after the title."
                 )
 
-    def _set_voice(self, voice: Voice | None) -> None:
+    def _set_voice(self, voice: VoiceChange | None) -> None:
         if self._voice and self._voice_start == len(self._paragraphs):
             raise Mistake(
                 self._voice.line,
