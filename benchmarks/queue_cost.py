@@ -24,7 +24,7 @@ import numpy as np
 import zbook
 from zbook.audio import Audio
 from zbook.engines.interface import Take
-from zbook.pipeline.export import ChapterCache
+from zbook.pipeline.export.cache import ChapterCache
 
 RATE, SECONDS, CHUNKS_IN_A_CHAPTER = 16000, 0.5, 100
 

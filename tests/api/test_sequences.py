@@ -35,7 +35,9 @@ from zbook.jobs.store.exports import Export
 from zbook.jobs.store.workspace import Workspace
 from zbook.jobs.write.export import write_export
 from zbook.pipeline.book import Metadata
-from zbook.pipeline.export import ChapterCache, Target, cache
+from zbook.pipeline.export import cache
+from zbook.pipeline.export.cache import ChapterCache
+from zbook.pipeline.export.target import Target
 from zbook.pipeline.master import master
 from zbook.pipeline.master.settings import Gaps, Mastering
 

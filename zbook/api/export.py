@@ -21,7 +21,7 @@ from zbook.jobs.store.status import named_or_latest, note_shown
 from zbook.jobs.store.workspace import Workspace, open_workspace
 from zbook.jobs.write.export import open_cache, publish, reserve, write_export
 from zbook.jobs.write.work import Work, placed
-from zbook.pipeline.export import ChapterCache
+from zbook.pipeline.export.cache import ChapterCache
 from zbook.pipeline.master.settings import Gaps, Mastering
 
 

@@ -31,7 +31,8 @@ from zbook.jobs.store.workspace import Workspace, open_workspace
 from zbook.jobs.write.export import result_of
 from zbook.jobs.write.work import Work
 from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph, Plan
-from zbook.pipeline.export import Target, clip_format, write_audio
+from zbook.pipeline.export.clip import clip_format, write_audio
+from zbook.pipeline.export.target import Target
 from zbook.pipeline.master import master
 from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.master.stitch import measure

@@ -20,7 +20,7 @@ from zbook.machine import usable_cores
 from zbook.pipeline.book import Break
 from zbook.pipeline.check.differences import WordRun, word_runs
 from zbook.pipeline.check.verdict import Verdict
-from zbook.pipeline.export import Edition
+from zbook.pipeline.export.edition import Edition
 from zbook.pipeline.master.stitch import timeline
 from zbook.pipeline.timing.alignment import Sentence, sentence_times
 

@@ -13,16 +13,13 @@ from PIL import Image
 from zbook.audio import Audio, read_audio
 from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.book import Metadata
-from zbook.pipeline.export import (
-    AudioChapter,
-    ChapterCache,
-    Edition,
-    Target,
-    export_book,
-    lay_out,
-    write_audio,
-)
+from zbook.pipeline.export.audiobook import export_book
+from zbook.pipeline.export.cache import ChapterCache
+from zbook.pipeline.export.clip import write_audio
+from zbook.pipeline.export.edition import Edition
 from zbook.pipeline.export.encode import choose_encoding
+from zbook.pipeline.export.layout import AudioChapter, lay_out
+from zbook.pipeline.export.target import Target
 from zbook.pipeline.master.settings import Gaps, Mastering
 
 TITLES = ['One; a=b #1 \\ / "two"', "第二章 🎧", "é" * 200, "End"]

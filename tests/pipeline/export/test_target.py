@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.book import Metadata
-from zbook.pipeline.export import Target, check_writable, choose_target, output_paths
+from zbook.pipeline.export.target import Target, check_writable, choose_target, output_paths
 
 BOOK = Metadata("../AC/DC: Why?", None, "en")
 

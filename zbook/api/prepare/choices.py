@@ -16,7 +16,7 @@ from zbook.api.prepare.output_options import GapChanges, OutputOptions, TagChang
 from zbook.engines.options import EngineOptions, Sampling, check_range
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.job import Job
-from zbook.pipeline.export import FORMATS
+from zbook.pipeline.export.formats.table import DEFAULT_FORMAT, FORMATS
 from zbook.pipeline.read.language import require_language
 from zbook.pipeline.read.read_book import kept_kinds
 from zbook.voices.pace import pace_language
@@ -181,7 +181,7 @@ def _overruled(earlier: Values, given: Values) -> Values:
 
 
 def _format_of(values: Values) -> str:
-    return "mp3" if values.get("preset") else values.get("format", FORMATS[0]).lower()
+    return "mp3" if values.get("preset") else values.get("format", DEFAULT_FORMAT).lower()
 
 
 def _in_new_form(earlier: Values, values: Values) -> str:

@@ -27,7 +27,8 @@ from zbook.jobs.write.export import check_exports, reserve
 from zbook.jobs.write.work import placed
 from zbook.machine import code_version
 from zbook.pipeline.book import Book, Metadata
-from zbook.pipeline.export import FORMATS, Target
+from zbook.pipeline.export.formats.table import DEFAULT_FORMAT
+from zbook.pipeline.export.target import Target
 from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.plan.planning import selected_chapters
 from zbook.pipeline.read.decode import name_as_title
@@ -248,7 +249,7 @@ class Draft:
         if self.export.chapters and "output" in earlier and not self._command.reset:
             return choices.changed(**{name: earlier.get(name) for name in FORM}).values
         output = os.fspath(target.path) if target.split or not self.export.chapters else None
-        format = None if target.format == FORMATS[0] or choices["preset"] else target.format
+        format = None if target.format == DEFAULT_FORMAT or choices["preset"] else target.format
         return choices.changed(output=output, format=format).values
 
 

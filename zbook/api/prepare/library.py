@@ -8,8 +8,7 @@ from pathlib import Path
 
 from zbook.jobs.store.workspace import Workspace
 from zbook.pipeline.book import Metadata
-from zbook.pipeline.export import Target
-from zbook.pipeline.export.target import safe_name
+from zbook.pipeline.export.target import Target, safe_name
 
 UNKNOWN_AUTHOR = "Unknown Author"
 

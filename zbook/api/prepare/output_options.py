@@ -11,9 +11,11 @@ from zbook.engines.options import check_range
 from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.book import Metadata
 from zbook.pipeline.cover import LARGEST_COVER_MB, prepare_cover
-from zbook.pipeline.export import FORMATS, Target, acx, check_writable, choose_target
+from zbook.pipeline.export import acx
 from zbook.pipeline.export.encode import check_bitrate
+from zbook.pipeline.export.formats.table import FORMATS
 from zbook.pipeline.export.tags import storable
+from zbook.pipeline.export.target import Target, check_writable, choose_target
 from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.read.language import require_language
 from zbook.pipeline.timing.subtitles import SUBTITLES

@@ -12,7 +12,8 @@ from zbook.jobs.store.database import transaction
 from zbook.jobs.store.files import FileState, Upkeep, file_state, is_due
 from zbook.jobs.store.outputs import place_of
 from zbook.pipeline.book import Metadata
-from zbook.pipeline.export import Edition, Target
+from zbook.pipeline.export.edition import Edition
+from zbook.pipeline.export.target import Target
 from zbook.pipeline.master.settings import Gaps, Mastering
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from zbook.errors import ZbookError
 from zbook.jobs.store.database import path_text, transaction
-from zbook.pipeline.export import Target, check_writable
-from zbook.pipeline.export.target import volume_folder
+from zbook.pipeline.export.target import Target, check_writable, volume_folder
 from zbook.pipeline.timing.subtitles import SUBTITLES
 
 

@@ -22,7 +22,7 @@ from zbook.jobs.write.export import (
     unwritten_result,
 )
 from zbook.jobs.write.work import Work
-from zbook.pipeline.export import ChapterCache
+from zbook.pipeline.export.cache import ChapterCache
 
 
 class BackgroundWriter:

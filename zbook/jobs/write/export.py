@@ -20,16 +20,11 @@ from zbook.jobs.store.outputs import Outputs
 from zbook.jobs.store.workspace import Workspace
 from zbook.jobs.write.credits import credit_texts
 from zbook.machine import usable_cores
-from zbook.pipeline.export import (
-    AudioChapter,
-    ChapterCache,
-    Layout,
-    acx,
-    export_book,
-    lay_out,
-    output_paths,
-)
-from zbook.pipeline.export.target import subtitle_path, with_credits
+from zbook.pipeline.export import acx
+from zbook.pipeline.export.audiobook import export_book
+from zbook.pipeline.export.cache import ChapterCache
+from zbook.pipeline.export.layout import AudioChapter, Layout, lay_out
+from zbook.pipeline.export.target import output_paths, subtitle_path, with_credits
 from zbook.storage import home
 
 log = logging.getLogger(__name__)

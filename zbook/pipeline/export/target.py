@@ -10,9 +10,9 @@ from pathlib import Path
 
 from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.book import Metadata
-from zbook.pipeline.export.encode import FORMATS
+from zbook.pipeline.export.formats.table import DEFAULT_FORMAT, FORMATS
 
-_CHOICES = f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}"
+_CHOICES = " or ".join(", ".join(FORMATS).rsplit(", ", 1))
 # The end of "Vol. 2" or "draft.10" is part of a name.
 _EXTENSION = re.compile(r"\.([a-z][a-z0-9]{1,3})")
 _MOST_NAME_BYTES = 150
@@ -49,9 +49,9 @@ def choose_target(out: Path | None, format: str | None, split: bool, metadata: M
                 f"--split writes a folder, but {out} names a file. "
                 f"Pass a folder and --format {extension}."
             )
-        return Target(path / title if out is None else path, format or FORMATS[0], True)
+        return Target(path / title if out is None else path, format or DEFAULT_FORMAT, True)
     if extension is None:
-        format = format or FORMATS[0]
+        format = format or DEFAULT_FORMAT
         stem = path / title if is_folder else path
         return Target(stem.with_name(f"{stem.name}.{format}"), format, False)
     if extension not in FORMATS:
