@@ -8,9 +8,14 @@ from importlib import metadata
 class ZbookError(Exception):
     """An expected failure. Its message is one line that names the cause and what to do."""
 
+    def __init__(self, message: str, *, without_flags: str | None = None) -> None:
+        super().__init__(message)
+        self.without_flags = without_flags or message
+        """The message for the web page, which has controls where a command has flags."""
+
 
 class UsageError(ZbookError):
-    """Options that are wrong in themselves or do not fit together."""
+    """An option is wrong in itself, or does not fit with another."""
 
 
 @contextmanager

@@ -95,6 +95,17 @@ def test_no_request_names_a_file(http, golden, zbook_home, tmp_path):
     assert http.post("/api/jobs/tale/resume").status_code == 404
 
 
+def test_advice_names_no_flag(http):
+    def refusal(route, language):
+        answer = http.post(route, json={"input": "Hello.", "language": language})
+        return answer.json()["error"]["message"]
+
+    render = f"/api/uploads/{upload(http, STORY).json()['upload']}/render"
+    assert refusal(render, "??").startswith("The language must be a code")
+    for route in render, "/v1/audio/speech":
+        assert "Choose a voice, or change the language" in refusal(route, "zh")
+
+
 def test_enrol_with_consent_and_remove(golden, tiny_model):
     app = create_app(zbook.EngineOptions(model_dir=str(tiny_model)))
     clip = (golden / "clip_24k.wav").read_bytes()

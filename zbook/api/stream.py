@@ -111,7 +111,7 @@ class Speaker:
                 book = as_book(text, language or _usual_language(voice))
                 paced = planner.plan(book, choices)
         except ZbookError as error:
-            raise UsageError(str(error)) from error
+            raise UsageError(str(error), without_flags=error.without_flags) from error
         language = book.metadata.language
         first, *others = paced.plan.chapters[0].chunks
         opening = _opening(first, Chunker(language, paced.chars_per_second, _OPENING_SECONDS))

@@ -33,6 +33,8 @@ def builtin_voice(language: str) -> Voice:
         raise ZbookError(
             f"There is no built-in voice for the language {language!r}. Pass --voice with a clip, "
             "a .zonos file or piper:NAME (see huggingface.co/rhasspy/piper-voices), "
-            "or --language if the book is in another language."
+            "or --language if the book is in another language.",
+            without_flags=f"There is no built-in voice for the language {language!r}. "
+            "Choose a voice, or change the language if the book is in another language.",
         )
     return Voice("piper", name)

@@ -1,7 +1,6 @@
-"""Every failure is answered in OpenAI's shape."""
+"""Answers every failure with an error in the shape that OpenAI's API uses."""
 
 import json
-import re
 import sqlite3
 from collections.abc import Mapping
 from typing import Any
@@ -17,35 +16,27 @@ from zbook.errors import ZbookError
 from zbook.storage import home
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
-# The page has controls where the command line has options.
-_ADVICE = {
-    r"Pass --voice with .*, or --language": "Choose a voice, or change the language",
-    r"pass --language": "change the language",
-    r"^--language takes": "The language must be",
-}
 
 
-def reworded(message: str) -> str:
-    """For someone who has neither a terminal nor this machine's folders before them."""
-    message = re.sub(rf"{re.escape(str(home()))}/books/\w+/(source/)?", "", message)
-    for advice, better in _ADVICE.items():
-        message = re.sub(advice, better, message)
-    return message
+def without_upload_folders(message: str) -> str:
+    """Return the message with each uploaded book, and its audiobook, called by its file name."""
+    start, *rest = message.split(f"{home() / 'books'}/")
+    return start + "".join(each.partition("/")[2].removeprefix("source/") for each in rest)
 
 
 def error_response(
     status: int, message: str, headers: Mapping[str, str] | None = None, param: str | None = None
 ) -> Response:
     kind = _TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
-    error = {"message": reworded(message), "type": kind, "param": param, "code": None}
+    error = {"message": without_upload_folders(message), "type": kind, "param": param, "code": None}
     # Escaped to ASCII, as a message may quote text that has no UTF-8 form.
     return Response(json.dumps({"error": error}), status, headers, "application/json")
 
 
 def answer_failures(app: FastAPI) -> None:
     handlers: dict[type[Exception], Any] = {
-        NotFound: lambda _, error: error_response(404, str(error)),
-        ZbookError: lambda _, error: error_response(400, str(error)),
+        NotFound: lambda _, error: error_response(404, error.without_flags),
+        ZbookError: lambda _, error: error_response(400, error.without_flags),
         HTTPException: lambda _, error: error_response(
             error.status_code, error.detail, error.headers
         ),

@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from zbook.api import proof as proofing
 from zbook.jobs.review import ChunkProof
 from zbook.jobs.store.summary import Summary
-from zbook.web.errors import reworded
+from zbook.web.errors import without_upload_folders
 
 Json = dict[str, Any]
 
@@ -72,7 +72,9 @@ def download(job: str, index: int) -> Response:
 
 def _shelf(request: Request, jobs: list[Json]) -> list[Json]:
     viewed = request.app.state.runner.view(jobs)
-    return [job | {"error": job["error"] and reworded(job["error"])} for job in viewed]
+    return [
+        job | {"error": job["error"] and without_upload_folders(job["error"])} for job in viewed
+    ]
 
 
 def _viewed(request: Request, job: str, jobs: list[Json]) -> Json:

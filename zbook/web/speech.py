@@ -118,7 +118,7 @@ class _Streamed(Response):
         except UsageError:
             raise
         except ZbookError as error:
-            raise HTTPException(500, str(error)) from error
+            raise HTTPException(500, error.without_flags) from error
 
 
 async def _disconnection(receive: Receive) -> None:

@@ -86,7 +86,9 @@ def _main() -> None:
         wanted = offered.keys() & inspect.signature(function).parameters.keys()
         _outwait_earlier_child(job)
         function(**arguments, **{name: offered[name] for name in wanted})
-    except (ZbookError, OSError) as error:
+    except ZbookError as error:
+        failure = error.without_flags
+    except OSError as error:
         failure = str(error)
     except KeyboardInterrupt:
         pass

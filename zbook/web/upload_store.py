@@ -79,7 +79,7 @@ class Upload:
             with _one_at_a_time:
                 yield self.book
         except ZbookError as error:
-            raise ZbookError(str(error).replace(f"{self.book.parent}/", "")) from error
+            raise ZbookError(error.without_flags.replace(f"{self.book.parent}/", "")) from error
 
     def require_default_voice(self, language: str | None, options: EngineOptions) -> None:
         """A render would find this out too, but it may first wait all night for its turn."""

@@ -25,7 +25,7 @@ def enroll(request: Request, name: str, clip: SavedBody, consent: bool = False) 
     try:
         request.app.state.runner.call("enroll", clip=str(clip))
     except ZbookError as error:
-        raise ZbookError(str(error).replace(str(clip), "The clip")) from error
+        raise ZbookError(error.without_flags.replace(str(clip), "The clip")) from error
     return _shown(VoiceInfo(name, "zonos2", clip))
 
 

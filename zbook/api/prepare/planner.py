@@ -160,9 +160,10 @@ def require_language_of(voice: Voice | None, language: str) -> None:
         return
     fact = f"The {voice.engine} voice {voice.name} does not speak {language!r}"
     if not spec.tries_any_language:
+        fact += f", only {', '.join(spec.languages(voice) or ())}. Choose another voice, or"
         raise UsageError(
-            f"{fact}, only {', '.join(spec.languages(voice) or ())}. "
-            "Choose another voice, or pass --language if the book is in one of those."
+            f"{fact} pass --language if the book is in one of those.",
+            without_flags=f"{fact} change the language if the book is in one of those.",
         )
     log.warning("%s, so expect poor speech. Try it with --sample first.", fact)
 

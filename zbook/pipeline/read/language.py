@@ -38,7 +38,10 @@ def language_tag(stated: str | None) -> str | None:
 def require_language(stated: str) -> str:
     tag = language_tag(stated)
     if tag is None:
-        raise UsageError(f"--language takes a code such as en, de or pt-BR, not {stated!r}.")
+        wanted = f"a code such as en, de or pt-BR, not {stated!r}."
+        raise UsageError(
+            f"--language takes {wanted}", without_flags=f"The language must be {wanted}"
+        )
     return tag
 
 
