@@ -1,5 +1,5 @@
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import regex
@@ -11,9 +11,10 @@ from zbook.engines.table import SPECS
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.store.database import connect, database_path
 from zbook.jobs.store.paces import Paces
+from zbook.pipeline.read.language import require_language
 from zbook.storage import atomic_write
 from zbook.voices.catalogue import SUFFIX, enrolled_path, enrolled_paths, find_enrolled
-from zbook.voices.voice import Voice
+from zbook.voices.voice import PROFILE_ENGINE, Voice
 
 _OPENAI_VOICES = {
     "alloy", "ash", "ballad", "cedar", "coral", "echo", "fable",
@@ -32,6 +33,9 @@ class VoiceInfo:
     """None for a voice that speaks many."""
     paces: dict[str, float] = field(default_factory=dict)
     """Characters per second by language, as learned or set."""
+    accent: str | None = None
+    sex: str | None = None
+    """Like the accent, it is None unless the voice's makers state it."""
 
 
 def enroll(
@@ -59,19 +63,29 @@ def enroll(
     return VoiceInfo(name, voice.engine, files[0])
 
 
-def list_voices() -> list[VoiceInfo]:
-    """The voices that engines bring, the default one first, and then the enrolled ones."""
-    listed: list[tuple[str, Voice, Path | None]] = [
-        (f"{engine}:{name}", Voice(engine, name), None)
+def list_voices(language: str | None = None) -> list[VoiceInfo]:
+    """Return the built-in voices and then the enrolled ones, or only those that speak `language`.
+
+    A language's default voice comes before its other voices.
+    """
+    listed = {
+        Voice(engine, each.name): VoiceInfo(
+            f"{engine}:{each.name}", engine, None, each.language, accent=each.accent, sex=each.sex
+        )
         for engine, spec in SPECS.items()
-        for name in spec.voice_names
-    ]
+        for each in spec.voices
+    }
     for name, path in enrolled_paths().items():
-        listed.append((name, Voice("zonos2", name, path.read_bytes()), path))
-    paces = _paces([voice for _, voice, _ in listed])
+        listed[Voice(PROFILE_ENGINE, name, path.read_bytes())] = VoiceInfo(
+            name, PROFILE_ENGINE, path
+        )
+    voices = list(listed)
+    if language is not None:
+        language = require_language(language)
+        voices = [voice for voice in voices if SPECS[voice.engine].speaks(voice, language)]
     return [
-        VoiceInfo(name, voice.engine, path, _only_language(voice), known)
-        for (name, voice, path), known in zip(listed, paces, strict=True)
+        replace(listed[voice], paces=paces)
+        for voice, paces in zip(voices, _paces(voices), strict=True)
     ]
 
 
@@ -108,11 +122,6 @@ def require_plain_name(name: str) -> str:
             f"There is a voice called {name} already. Remove it, or pick another name."
         )
     return name
-
-
-def _only_language(voice: Voice) -> str | None:
-    languages = SPECS[voice.engine].languages(voice) or ()
-    return languages[0] if len(languages) == 1 else None
 
 
 def _paces(voices: list[Voice]) -> list[dict[str, float]]:

@@ -39,24 +39,34 @@ def voices() -> None:
 
 
 @voices.command("list")
+@click.option("--language", metavar="L", help="Show only the voices that speak this language.")
 @options.json_option
-def list_voices(as_json: bool) -> None:
-    """Show the built-in voices and the enrolled ones."""
-    found = zbook.list_voices()
+def list_voices(language: str | None, as_json: bool) -> None:
+    """Show the built-in voices and the enrolled ones.
+
+    A language's default voice comes before its other voices.
+
+    \b
+    zbook voices list --language de
+    """
+    found = zbook.list_voices(language)
     if as_json:
         print_json(found)
+    elif found:
+        heading = "VOICE", "ENGINE", "LANGUAGE", "ACCENT", "SEX", "CHARS/S", "FILE"
+        print_table([heading, *map(_voice_row, found)])
     else:
-        rows = [
-            (
-                voice.name,
-                voice.engine,
-                voice.language or "many",
-                ", ".join(f"{pace:g} in {language}" for language, pace in voice.paces.items()),
-                voice.path or "built in",
-            )
-            for voice in found
-        ]
-        print_table([("VOICE", "ENGINE", "LANGUAGE", "CHARS/S", "FILE"), *rows])
+        click.echo(
+            f"No listed voice speaks {language!r}. Clone one with `zbook voices enroll`, or name "
+            "one from huggingface.co/rhasspy/piper-voices as piper:NAME.",
+            err=True,
+        )
+
+
+def _voice_row(voice: zbook.VoiceInfo) -> tuple[object, ...]:
+    paces = ", ".join(f"{pace:g} in {language}" for language, pace in voice.paces.items())
+    about = voice.language or "many", voice.accent or "", voice.sex or ""
+    return voice.name, voice.engine, *about, paces, voice.path or "built in"
 
 
 @voices.command()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zbook.errors import ZbookError
-from zbook.voices.voice import Voice
+from zbook.voices.voice import PROFILE_ENGINE, Voice
 
 COMPAT = "zonos2-bf16/ecapa-tdnn+lda/v1"
 LARGEST_BYTES = 1 << 20
@@ -62,4 +62,4 @@ def read_voice(path: Path) -> Voice:
             f"{path} is damaged or is not a ZONOS2 voice. "
             "Make one with: zbook voices enroll CLIP -o NAME.zonos"
         ) from error
-    return Voice("zonos2", path.stem, content)
+    return Voice(PROFILE_ENGINE, path.stem, content)

@@ -1,5 +1,8 @@
 from dataclasses import dataclass, field
 
+PROFILE_ENGINE = "zonos2"
+"""The engine that speaks a `.zonos` file, an enrolled voice or a bare clip."""
+
 
 @dataclass(frozen=True)
 class Voice:
