@@ -53,7 +53,8 @@ def kept_kinds(keep: Collection[str]) -> Collection[str]:
 def read_source(path: Path, keep: Collection[str] = ()) -> Source:
     """All of the file's text as blocks, with what is to be skipped marked."""
     with _explaining_failures(path):
-        return without_boilerplate(import_module(choose_reader(path).module).read(path, keep))
+        module = import_module(f".{choose_reader(path).module}", __package__)
+        return without_boilerplate(module.read(path, keep))
 
 
 @contextmanager

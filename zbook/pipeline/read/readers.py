@@ -1,11 +1,11 @@
 """Lists the input formats, and chooses the reader for a file.
 
 To add a format, write a module with `read(path, keep) -> Source` and give it a row in READERS.
-The help imports this table, so a reader is imported only when a file needs it.
+A row names its module in a string, so that listing the formats imports no parser.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
 from zbook.errors import ZbookError
@@ -16,42 +16,43 @@ class Reader:
     name: str
     suffixes: tuple[str, ...]
     module: str
+    """The module's name within this package."""
+    _: KW_ONLY
+    is_text: bool
+    """False for a binary format such as a ZIP. A text file in a folder may be only a README."""
     signature: bytes | None = None
-    """A pattern that the first bytes of such a file match, whatever its suffix."""
-    is_text: bool = True
-    """Whether the files are text, so that one in a folder may be a README and not a book."""
-
-    def accepts(self, suffix: str, start: bytes) -> bool:
-        return suffix in self.suffixes or bool(self.signature and re.match(self.signature, start))
+    """A pattern for the first bytes, which recognises a file that has the wrong suffix."""
 
 
-TEXT = Reader("text", (".txt", ".text"), "zbook.pipeline.read.plain.reader")
+TEXT = Reader("text", (".txt", ".text"), "plain.reader", is_text=True)
 HTML = Reader(
     "HTML",
     (".html", ".htm", ".xhtml"),
-    "zbook.pipeline.read.html.reader",
-    rb"(?i)(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)",
+    "html.reader",
+    is_text=True,
+    signature=rb"(?i)(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)",
 )
 READERS = (
-    Reader("EPUB", (".epub", ".kepub"), "zbook.pipeline.read.epub.reader", b"PK\x03\x04", False),
+    Reader("EPUB", (".epub", ".kepub"), "epub.reader", is_text=False, signature=b"PK\x03\x04"),
     TEXT,
-    Reader("Markdown", (".md", ".markdown", ".mdown", ".mkd"), "zbook.pipeline.read.markdown"),
+    Reader("Markdown", (".md", ".markdown", ".mdown", ".mkd"), "markdown", is_text=True),
     HTML,
 )
 READABLE_SUFFIXES = {suffix for reader in READERS for suffix in reader.suffixes}
 TEXT_SUFFIXES = {suffix for reader in READERS if reader.is_text for suffix in reader.suffixes}
 
-REFUSED_SIGNATURES = {"PDF": rb"%PDF", "MOBI": rb"(?s).{60}BOOKMOBI", "RTF": rb"\{\\rtf"}
-REFUSED_SUFFIXES = {
+# These other book formats are refused by name, unless a row in READERS has their suffix.
+_OTHER_SIGNATURES = {".pdf": rb"%PDF", ".mobi": rb"(?s).{60}BOOKMOBI", ".rtf": rb"\{\\rtf"}
+_OTHER_SUFFIXES = {
     *(".pdf", ".mobi", ".azw", ".azw3", ".kfx", ".doc", ".docx", ".odt", ".rtf", ".fb2"),
     *(".djvu", ".cbz", ".lit", ".pages"),
 }
-UNREADABLE_SUFFIXES = {".acsm", ".azw4", ".cbr", ".ibooks", ".pdb", ".prc", *REFUSED_SUFFIXES}
+UNREADABLE_SUFFIXES = {".acsm", ".azw4", ".cbr", ".ibooks", ".pdb", ".prc", *_OTHER_SUFFIXES}
 """Such a file in a folder counts as a book, so that the user is told if it cannot be read."""
 
 
 def choose_reader(path: Path) -> Reader:
-    """Return the first reader that accepts the file. Plain text is the last resort."""
+    """Return the reader for a file, by its suffix and its first bytes. The default is text."""
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise ZbookError(f"{path} is a pipe or a device. Save the book to a file first.")
     with path.open("rb") as file:
@@ -60,10 +61,17 @@ def choose_reader(path: Path) -> Reader:
         raise ZbookError(f"{path} is empty. Download or save the book again.")
     if suffix == ".acsm":
         raise ZbookError(f"{path} is a ticket for a book with DRM. Use a copy without it.")
-    name = next((n for n, pattern in REFUSED_SIGNATURES.items() if re.match(pattern, start)), None)
-    if name or suffix in REFUSED_SUFFIXES:
+    suffix = next((s for s, sign in _OTHER_SIGNATURES.items() if re.match(sign, start)), suffix)
+    named = next((reader for reader in READERS if suffix in reader.suffixes), None)
+    if named is None and suffix in _OTHER_SUFFIXES:
         raise ZbookError(
-            f"{path} is {name or suffix[1:].upper()}, which zbook does not read. "
+            f"{path} is {suffix[1:].upper()}, which zbook does not read. "
             "Convert it to EPUB first, as Calibre does with `ebook-convert BOOK book.epub`."
         )
-    return next((r for r in READERS if r is not TEXT and r.accepts(suffix, start)), TEXT)
+    # Many binary formats are ZIP files, which only the suffix tells apart.
+    if named and not named.is_text:
+        return named
+    found = next((r for r in READERS if r.signature and re.match(r.signature, start)), None)
+    if found and (named in (None, TEXT) or not found.is_text):
+        return found
+    return named or TEXT
