@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageColor
 
 from zbook.pipeline.cover import bitmap_format, prepare_cover
 
@@ -40,15 +40,24 @@ def test_faulty_camera_data_does_not_cost_the_cover(format, camera_data, size):
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "GIF", "TIFF", "AVIF"])
-def test_a_damaged_picture_gives_a_cover_or_none(format, monkeypatch):
+def test_a_damaged_picture_gives_a_cover_or_a_warning(format, monkeypatch, caplog):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10_000)
     chance, whole = random.Random(1), picture(format)
+    shown = Image.open(io.BytesIO(prepare_cover(whole).jpeg))
+    assert shown.size == (30, 20)
+    assert shown.getpixel((15, 10)) == pytest.approx(ImageColor.getrgb("teal"), abs=4)
+    refused = 0
     for _ in range(150):
         damaged = bytearray(whole)
         for _ in range(3):
             damaged[chance.randrange(len(damaged))] = chance.randrange(256)
         if cover := prepare_cover(bytes(damaged)):
             assert bitmap_format(bytes(damaged)) and bitmap_format(cover.jpeg) == "JPEG"
+            assert Image.open(io.BytesIO(cover.jpeg)).size == (cover.width, cover.height)
+        else:
+            refused += 1
+    assert 0 < refused < 150
+    assert caplog.text.count("The cover is left out") == refused
 
 
 def test_the_command_keeps_pillows_remarks_off_the_screen(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from zbook.errors import ZbookError
 from zbook.pipeline.book import Paragraph
-from zbook.pipeline.read.epub import reader as epub
+from zbook.pipeline.read.epub import reader
 from zbook.pipeline.read.read_book import read_book
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "the-night-ferry.epub"
@@ -217,10 +217,10 @@ def test_scrambled_pages_are_drm_or_damage(make_epub):
 def test_limits_of_size_and_entries(make_epub, monkeypatch):
     with pytest.raises(ZbookError, match="over 50 MB"):
         read_book(make_epub({"a.xhtml": " " * 50_000_001}))
-    monkeypatch.setattr(epub, "LARGEST_UNPACKED_MB", 1)
+    monkeypatch.setattr(reader, "LARGEST_UNPACKED_MB", 1)
     with pytest.raises(ZbookError, match="unpacks to over 1 MB"):
         read_book(make_epub({"a.xhtml": "a"}, files={"film": bytes(10**6)}))
-    monkeypatch.setattr(epub, "MOST_ENTRIES", 3)
+    monkeypatch.setattr(reader, "MOST_ENTRIES", 3)
     with pytest.raises(ZbookError, match="over 3 files"):
         read_book(make_epub({"a.xhtml": "a", "b.xhtml": "b"}))
 
