@@ -93,21 +93,33 @@ def resample(audio: Audio, rate: int) -> Audio:
     """The same sound at another rate, neither shifted in time nor changed in length."""
     if audio.rate == rate:
         return audio
-    import av.filter
     import numpy as np
 
+    # The silence pushes the end of the sound through the filter, however short the sound is.
+    padded = Audio(np.pad(audio.samples, (0, audio.rate // 10)), audio.rate)
+    length = round(len(audio.samples) * rate / audio.rate)
+    return Audio(filtered(padded, length, aresample=f"{rate}:{_RESAMPLER_OPTIONS}"), rate)
+
+
+def filtered(audio: Audio, length: int, **filters: str) -> NDArray[np.float32]:
+    """Run `audio` through FFmpeg's filters, in order, and return the first `length` samples."""
+    import av.filter
+
+    if not length:
+        return audio.samples[:0]
     graph = av.filter.Graph()
+    graph.threads = 1  # One channel cannot use more, and starting them costs time.
     graph.link_nodes(
         graph.add("abuffer", f"sample_rate={audio.rate}:sample_fmt=fltp:channel_layout=mono"),
-        graph.add("aresample", f"{rate}:{_RESAMPLER_OPTIONS}"),
+        *(graph.add(name, options) for name, options in filters.items()),
         graph.add("abuffersink"),
     ).configure()
-    # The silence pushes the end of the sound through the filter, however short the sound is.
-    graph.push(to_frame(np.pad(audio.samples, (0, audio.rate // 10)), audio.rate))
-    length = round(len(audio.samples) * rate / audio.rate)
+    graph.set_audio_frame_size(length)
+    graph.push(to_frame(audio.samples, audio.rate))
+    graph.push(None)
     frame = graph.pull()
     assert isinstance(frame, av.AudioFrame)
-    return Audio(frame.to_ndarray()[0, :length].astype(np.float32), rate)
+    return frame.to_ndarray()[0].astype("float32", copy=False)
 
 
 def fade_edges(audio: Audio) -> Audio:
