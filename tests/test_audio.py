@@ -60,7 +60,8 @@ def test_resampling_does_not_alias(tone):
 
 
 def test_importing_loads_no_heavy_library():
-    modules = "zbook.audio, zbook.hub, zbook.pipeline.export, zbook.voices.builtin"
+    export = "zbook.pipeline.export.audiobook, zbook.pipeline.export.clip"
+    modules = f"zbook.audio, zbook.hub, {export}, zbook.voices.builtin"
     heavy = {"numpy", "av", "PIL", "huggingface_hub", "soundfile"}
     code = f"import sys, {modules}; sys.exit(list({heavy} & set(sys.modules)) or 0)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

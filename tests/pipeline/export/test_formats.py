@@ -1,24 +1,27 @@
 import base64
+import errno
 import io
 import json
 import math
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import mutagen
 import mutagen.flac
+import mutagen.mp4
 import numpy as np
 import pytest
 import soundfile
 from PIL import Image
 
 from zbook.audio import Audio, read_audio
-from zbook.errors import UsageError
+from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.book import Metadata
 from zbook.pipeline.export.clip import write_audio
 from zbook.pipeline.export.encode import (
-    FORMATS,
     check_bitrate,
     choose_encoding,
     encode,
@@ -26,6 +29,7 @@ from zbook.pipeline.export.encode import (
     read_packets,
 )
 from zbook.pipeline.export.formats import flac
+from zbook.pipeline.export.formats.table import FORMATS
 from zbook.pipeline.export.mux import mux
 from zbook.pipeline.export.tags import SYNTHETIC_NOTE, Tags, book_tags
 
@@ -145,6 +149,40 @@ def test_tags_chapters_and_cover_are_read_back(write, tags, format):
     # Of an m4b's chapters mutagen reads only the Nero list, whose titles hold 255 bytes.
     listed = [*AWKWARD[:-1], "x" + "é" * 125 + "… " if format == "m4b" else LONG]
     assert read_by_mutagen(path) == (BOOK.title, listed, tags.cover.jpeg)
+
+
+def test_tagging_an_m4b_leaves_the_sound_in_place_after_the_index(write, tags, monkeypatch):
+    def note_size_and_save(file, **options):
+        sizes.append(Path(file.filename).stat().st_size)
+        save(file, **options)
+
+    sizes, save = [], mutagen.mp4.MP4.save
+    monkeypatch.setattr(mutagen.mp4.MP4, "save", note_size_and_save)
+    for each in Tags(), replace(tags, description="🎧" * 50_000, track="70000/70000"):
+        content = write("m4b", each).read_bytes()
+        assert len(content) == sizes.pop()
+        assert content.index(b"moov") < content.rindex(b"mdat")
+
+
+def test_a_disk_that_fills_while_an_m4b_is_tagged_is_reported(tmp_path, tone, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(mutagen.mp4, "resize_bytes", fail)
+    with pytest.raises(ZbookError, match="No space left on device"):
+        write_audio(tmp_path / "out/a.m4b", Audio(tone(0.1, 22050), 22050))
+    assert not list((tmp_path / "out").iterdir())
+
+
+def test_tags_past_the_limit_of_flac_are_refused(write):
+    with pytest.raises(ZbookError, match="16 MB"):
+        write("flac", Tags(title="x" * 2**24))
+
+
+def test_the_table_loads_no_heavy_library():
+    code = "import sys, zbook.pipeline.export.formats.table; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"av", "numpy", "mutagen"} & set(loaded)
 
 
 def test_an_m4b_has_a_nero_list_of_255_chapters(write, tags):

@@ -1,18 +1,16 @@
-"""One short piece of sound to a file."""
+"""Writes one short piece of sound to a file."""
 
 import io
 from pathlib import Path
 
 from zbook.audio import Audio, resample, sound_file
 from zbook.errors import UsageError, ZbookError
-from zbook.pipeline.export.encode import FORMATS, choose_encoding, encode, read_packets
+from zbook.pipeline.export.encode import choose_encoding, encode, read_packets
+from zbook.pipeline.export.formats.table import FORMATS
 from zbook.pipeline.export.mux import mux
 from zbook.pipeline.export.tags import Tags
 from zbook.pipeline.export.target import writing
 from zbook.storage import atomic_write
-
-# These keep their exact length, and need no tags.
-_LOSSLESS = ("wav", "flac")
 
 
 def clip_format(path: Path) -> str:
@@ -24,12 +22,15 @@ def clip_format(path: Path) -> str:
 
 
 def write_audio(path: Path, audio: Audio, exact: bool = False, kbps: int | None = None) -> None:
-    """The extension picks the format. With `exact`, a wav holds the float32 samples unchanged."""
+    """Write in the format that the extension names. With `exact`, a wav holds float32 samples."""
     format = clip_format(path)
-    if format != "wav" and not len(audio.samples):
+    subtypes = FORMATS[format].clip_subtypes
+    # Only a format that stores raw samples makes a valid file from none.
+    is_raw = "FLOAT" in subtypes
+    if not is_raw and not len(audio.samples):
         raise ZbookError(f"There is no sound to write to {path}. Try another text or seed.")
     with writing(path), atomic_write(path) as scratch:
-        if format not in _LOSSLESS:
+        if not subtypes:
             encoded = io.BytesIO()
             encoding = choose_encoding(format, audio.rate, audio.seconds, kbps)
             encode([resample(audio, encoding.rate).samples], encoding, encoded)
@@ -37,8 +38,8 @@ def write_audio(path: Path, audio: Audio, exact: bool = False, kbps: int | None 
             packets = list(read_packets(encoded))
             mux(scratch, encoding, Tags(title=path.stem), [lambda: packets])
             return
-        if exact and format == "wav":
+        if exact and is_raw:
             samples, subtype = audio.samples, "FLOAT"
         else:
-            samples, subtype = audio.samples.clip(-1, 1), "PCM_16"
+            samples, subtype = audio.samples.clip(-1, 1), subtypes[0]
         scratch.write_bytes(sound_file(samples, audio.rate, format, subtype))

@@ -7,13 +7,14 @@ from zbook.pipeline.book import Chunk
 from zbook.pipeline.export import acx
 from zbook.pipeline.export.cache import Recipe
 from zbook.pipeline.export.encode import Encoding, choose_encoding, longest_seconds
+from zbook.pipeline.export.formats.table import FORMATS
 from zbook.pipeline.export.target import Target
 from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.master.stitch import ChosenTake, measure
 
 # An encoder pads each chapter to whole packets.
 _PADDING_SECONDS = 0.2
-_LOST_IN_ENCODING_DB = {"mp3": 0.4, "opus": 0.6}
+# An encoder raises peaks more when it has less than its default bit rate.
 _COARSE_HEADROOM_DB = 1.5
 
 
@@ -57,8 +58,8 @@ class Edition:
         return acx.LONGEST_SECONDS if self.target.preset else longest_seconds(encoding)
 
     def recipe(self, passages: Sequence[ChosenTake], encoding: Encoding) -> Recipe:
-        loudness = self.mastering.loudness + _LOST_IN_ENCODING_DB.get(encoding.format, 0)
-        is_coarse = encoding.bit_rate < choose_encoding(encoding.format, encoding.rate, 0).bit_rate
+        loudness = self.mastering.loudness + FORMATS[encoding.format].loss_db
+        is_coarse = encoding.bit_rate < FORMATS[encoding.format].default_kbps * 1000
         headroom = _COARSE_HEADROOM_DB if is_coarse else 0
         mastering = replace(self.mastering, loudness=loudness, headroom_db=headroom)
         if self.target.preset and passages:

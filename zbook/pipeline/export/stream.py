@@ -1,23 +1,34 @@
-"""Sound to bytes that can be played before the rest exists."""
+"""Encodes sound as bytes that can be played before the rest exists."""
+
+from typing import NamedTuple
 
 from zbook.audio import Audio, to_frame
-from zbook.pipeline.export.encode import Encoding, choose_encoding
+from zbook.pipeline.export.encode import choose_encoding
+from zbook.pipeline.export.formats.table import FORMATS
 
-PCM_RATE = 24_000
-MEDIA_TYPES = {
-    "mp3": "audio/mpeg",
-    "opus": "audio/ogg",
-    "aac": "audio/aac",
-    "flac": "audio/flac",
-    "wav": "audio/wav",
-    "pcm": "audio/pcm",
+
+class _StreamFormat(NamedTuple):
+    format: str
+    muxer: str
+    media_type: str
+    rate: int | None = None
+
+
+_STREAMS = {
+    name: _StreamFormat(name, format.stream_muxer, format.media_type)
+    for name, format in FORMATS.items()
+    if format.stream_muxer
+} | {
+    # OpenAI's speech API also offers two codecs without their containers.
+    "aac": _StreamFormat("m4b", "adts", "audio/aac"),
+    "pcm": _StreamFormat("wav", "s16le", "audio/pcm", 24_000),
 }
-_CONTAINERS = {"aac": "adts", "pcm": "s16le"}
+MEDIA_TYPES = {name: stream.media_type for name, stream in _STREAMS.items()}
 _MUXER_OPTIONS = {"flush_packets": "1", "fflags": "bitexact"}
 
 
-class _Outbox:
-    """It cannot seek, so muxers mark the length as unknown."""
+class _Buffer:
+    """Collects a muxer's bytes. It cannot seek, so the muxer marks the length as unknown."""
 
     def __init__(self) -> None:
         self._pieces: list[bytes] = []
@@ -31,23 +42,22 @@ class _Outbox:
 
 
 class StreamEncoder:
-    """For use by one thread at a time."""
+    """Encodes one stream, for one thread at a time."""
 
     def __init__(self, format: str, source_rate: int) -> None:
         import av
 
-        encoding = _encoding(format, source_rate)
-        self.rate, self._outbox = encoding.rate, _Outbox()
-        self._container = av.open(
-            self._outbox, "w", _CONTAINERS.get(format, format), container_options=_MUXER_OPTIONS
-        )
+        kind = _STREAMS[format]
+        encoding = choose_encoding(kind.format, kind.rate or source_rate, 0)
+        self.rate, self._buffer = encoding.rate, _Buffer()
+        self._container = av.open(self._buffer, "w", kind.muxer, container_options=_MUXER_OPTIONS)
         stream = self._container.add_stream(encoding.codec, self.rate)
         assert isinstance(stream, av.AudioStream)
         encoding.configure(stream.codec_context)
         self._stream, self._length = stream, 0
 
     def encode(self, audio: Audio, is_last: bool) -> bytes:
-        """`audio` is at this encoder's `rate`."""
+        """Return the bytes that are ready after `audio`, which must be at `self.rate`."""
         for start in range(0, len(audio.samples), self.rate):
             frame = to_frame(audio.samples[start : start + self.rate].clip(-1, 1), self.rate)
             frame.pts, self._length = self._length, self._length + frame.samples
@@ -55,10 +65,4 @@ class StreamEncoder:
         if is_last:
             self._container.mux(self._stream.encode(None))
             self._container.close()
-        return self._outbox.empty()
-
-
-def _encoding(format: str, source_rate: int) -> Encoding:
-    if format == "pcm":
-        return choose_encoding("wav", PCM_RATE, 0)
-    return choose_encoding("m4b" if format == "aac" else format, source_rate, 0)
+        return self._buffer.empty()

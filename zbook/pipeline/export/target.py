@@ -10,9 +10,9 @@ from pathlib import Path
 
 from zbook.errors import UsageError, ZbookError
 from zbook.pipeline.book import Metadata
-from zbook.pipeline.export.formats.table import DEFAULT_FORMAT, FORMATS
+from zbook.pipeline.export.formats.table import DEFAULT_FORMAT, FORMATS, in_words
 
-_CHOICES = " or ".join(", ".join(FORMATS).rsplit(", ", 1))
+_CHOICES = in_words(FORMATS)
 # The end of "Vol. 2" or "draft.10" is part of a name.
 _EXTENSION = re.compile(r"\.([a-z][a-z0-9]{1,3})")
 _MOST_NAME_BYTES = 150

@@ -46,7 +46,7 @@ def write_subtitles(file: TextIO, kind: str, cues: Iterable[Cue]) -> None:
     head, point, escape = {"vtt": ("WEBVTT\n\n", ".", _as_vtt), "srt": ("", ",", _as_srt)}[kind]
     file.write(head)
     for number, cue in enumerate(cues, 1):
-        times = f"{_timestamp(cue.start, point)} --> {_timestamp(cue.end, point)}"
+        times = f"{timestamp(cue.start, point)} --> {timestamp(cue.end, point)}"
         file.write(f"{number}\n{times}\n{escape(' '.join(cue.text.split()))}\n\n")
 
 
@@ -70,6 +70,6 @@ def _as_srt(text: str) -> str:
     return _SRT_SYNTAX.sub("\\g<0>\u2060", text).translate(_SRT_BRACES)
 
 
-def _timestamp(seconds: float, point: str) -> str:
+def timestamp(seconds: float, point: str = ".") -> str:
     whole, milliseconds = divmod(round(seconds * 1000), 1000)
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{milliseconds:03}"

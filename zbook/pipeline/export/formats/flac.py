@@ -1,4 +1,4 @@
-"""A FLAC file from chapters that were encoded apart.
+"""Writes a FLAC file from chapters that were encoded apart.
 
 Each frame holds its number in the stream, under two checksums. No library joins streams without
 encoding them again, so the numbers and checksums are mended here. The layout is RFC 9639's.
@@ -7,16 +7,20 @@ encoding them again, so the numbers and checksums are mended here. The layout is
 import struct
 from collections.abc import Sequence
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 
+import mutagen.flac
+
 from zbook.errors import ZbookError
-from zbook.pipeline.export.encode import FLAC_BLOCK, Encoding, Packets
+from zbook.pipeline.export.encode import Encoding, Packets
 from zbook.pipeline.export.formats import vorbis
-from zbook.pipeline.export.spans import Spans, spans_of
+from zbook.pipeline.export.formats.table import FLAC_BLOCK
+from zbook.pipeline.export.mux import Spans, spans_of
 from zbook.pipeline.export.tags import Tags
 
-_STREAM_INFO, _PADDING, _SEEK_TABLE, _COMMENTS, _PICTURE = 0, 1, 3, 4, 6
-_LAST_BLOCK = 0x80
+# The signature, and the header of a last block that holds 34 bytes of stream information.
+_FILE_START = b"fLaC\x80\0\0\x22"
 _MOST_BLOCK_BYTES = 2**24 - 1
 # Lets a tag editor make changes without moving the audio.
 _SPARE_BYTES = 4096
@@ -28,54 +32,50 @@ _CRC8, _CRC16 = 0x107, 0x18005
 _CRC16_PERIOD = 2**15 - 1
 
 
-def write_flac(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
+def write(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
     count = len(chapters)
     # A chapter's time gains a digit at 100 hours.
-    room = len(_metadata(encoding, tags, [0] * count, [(0, 0)] * count)) + count + _SPARE_BYTES
+    start = len(_metadata(encoding, tags, [0] * count, [(0, 0)] * count)) + count + _SPARE_BYTES
     lengths, seek_points, number = [], [], 0
     with path.open("wb") as file:
-        file.seek(room)
+        file.seek(start)
         for chapter in chapters:
             first = number
-            seek_points.append((first * FLAC_BLOCK, file.tell() - room))
+            seek_points.append((first * FLAC_BLOCK, file.tell() - start))
             for frame in chapter():
                 file.write(_renumbered(frame, number))
                 number += 1
             lengths.append((number - first) * FLAC_BLOCK)
-        metadata = _metadata(encoding, tags, lengths, seek_points)
         file.seek(0)
-        file.write(metadata + _block(_PADDING | _LAST_BLOCK, bytes(room - len(metadata) - 4)))
+        file.write(_metadata(encoding, tags, lengths, seek_points, start))
     return spans_of(lengths, encoding.rate)
 
 
 def _metadata(
-    encoding: Encoding, tags: Tags, lengths: list[int], seek_points: list[tuple[int, int]]
+    encoding: Encoding,
+    tags: Tags,
+    lengths: list[int],
+    seek_points: list[tuple[int, int]],
+    size: int = 0,
 ) -> bytes:
+    """Return all that comes before the sound, padded to `size`."""
     mono_16_bit = 15 << 36
     sound = encoding.rate << 44 | mono_16_bit | sum(lengths)
     # The frames' sizes and the sound's MD5 stay zero, which means that they are not known.
-    info = struct.pack(">2H6xQ16x", FLAC_BLOCK, FLAC_BLOCK, sound)
-    seek_table = b"".join(struct.pack(">2QH", *point, FLAC_BLOCK) for point in seek_points)
-    fields = vorbis.comments(tags, spans_of(lengths, encoding.rate))
-    comments = [_counted(f"{name}={text}".encode()) for name, text in fields.items()]
-    blocks = [
-        _block(_STREAM_INFO, info),
-        _block(_SEEK_TABLE, seek_table),
-        _block(_COMMENTS, _counted(b"zbook") + struct.pack("<I", len(fields)) + b"".join(comments)),
-    ]
+    bare = _FILE_START + struct.pack(">2H6xQ16x", FLAC_BLOCK, FLAC_BLOCK, sound)
+    head, seek_table = BytesIO(bare), mutagen.flac.SeekTable(None)
+    seek_table.seekpoints = [mutagen.flac.SeekPoint(*point, FLAC_BLOCK) for point in seek_points]
+    comments = mutagen.flac.VCFLACDict()
+    comments.vendor = "zbook"
+    comments.extend(vorbis.comments(tags, spans_of(lengths, encoding.rate)).items())
+    flac = mutagen.flac.FLAC(BytesIO(bare))
+    flac.metadata_blocks += [seek_table, comments]
     if tags.cover:
-        blocks.append(_block(_PICTURE, vorbis.picture(tags.cover)))
-    return b"fLaC" + b"".join(blocks)
-
-
-def _counted(text: bytes) -> bytes:
-    return struct.pack("<I", len(text)) + text
-
-
-def _block(kind: int, body: bytes) -> bytes:
-    if len(body) > _MOST_BLOCK_BYTES:
+        flac.add_picture(vorbis.picture(tags.cover))
+    if any(len(block.write()) > _MOST_BLOCK_BYTES for block in flac.metadata_blocks):
         raise ZbookError("The titles and tags pass FLAC's limit of 16 MB. Shorten them.")
-    return bytes([kind]) + len(body).to_bytes(3) + body
+    flac.save(head, padding=lambda fit: max(size - len(bare) + fit.padding, 0))
+    return head.getvalue()
 
 
 def _renumbered(frame: bytes, number: int) -> bytes:
@@ -92,7 +92,7 @@ def _renumbered(frame: bytes, number: int) -> bytes:
 
 
 def _coded(number: int) -> bytes:
-    """In UTF-8's manner, which Python's codec applies only to numbers that are characters."""
+    """Encode a number as UTF-8 would. Python's codec takes only those that are characters."""
     if number < 0x80:
         return bytes([number])
     more = (number.bit_length() - 2) // 5

@@ -1,7 +1,7 @@
-"""The ID3v2.3 tag of an mp3 or a wav.
+"""Builds the ID3v2.3 tag of an mp3 or a wav.
 
-Written here because FFmpeg's table of contents wraps round after 255 chapters, and mutagen
-sorts chapter frames by size while players built on FFmpeg list them in the file's order.
+This is done by hand because FFmpeg's table of contents wraps round after 255 chapters, and
+mutagen sorts frames by size, while players built on FFmpeg list chapters in the file's order.
 """
 
 import re
@@ -43,8 +43,8 @@ def whole_tag(tags: Tags, spans_ms: list[tuple[int, int]]) -> bytes:
     return b"ID3\3\0\0" + size_digits + frames
 
 
-def room_for(tags: Tags) -> int:
-    """The size of the frames, which does not depend on the chapters' times."""
+def frames_size(tags: Tags) -> int:
+    """Return the size of the frames, which does not depend on the chapters' times."""
     return len(_frames(tags, [(0, 0)] * len(tags.chapters)))
 
 
@@ -53,9 +53,9 @@ def fill_tag(path: Path, tags: Tags, spans_ms: list[tuple[int, int]]) -> None:
     frames = _frames(tags, spans_ms)
     with path.open("r+b") as file:
         size_digits = file.read(_HEADER_BYTES)[-4:]
-        room = sum(digit << 7 * place for place, digit in enumerate(reversed(size_digits)))
-        assert room >= len(frames)
-        file.write(frames.ljust(room, b"\0"))
+        space = sum(digit << 7 * place for place, digit in enumerate(reversed(size_digits)))
+        assert space >= len(frames)
+        file.write(frames.ljust(space, b"\0"))
 
 
 def _frames(tags: Tags, spans_ms: list[tuple[int, int]]) -> bytes:

@@ -1,63 +1,119 @@
-"""What FFmpeg leaves undone in an m4b.
+"""Writes an m4b.
 
-The tags are written here because FFmpeg writes either standard atoms or free-form ones, never
-both, and the publisher and language have no standard atom that libraries read.
+mutagen writes the tags, because FFmpeg writes either standard atoms or free-form ones, never both.
 """
 
 import os
 import struct
+from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from zbook.pipeline.export.tags import Tags
+import av
+from mutagen import MutagenError
+from mutagen.mp4 import MP4, MP4Cover
 
+from zbook.pipeline.export.encode import Encoding, Packets
+from zbook.pipeline.export.mux import Spans, copy_packets, spans_of
+from zbook.pipeline.export.tags import MOST_LISTED, Tags, storable
+
+# The samples before a chapter's first real one.
+_DELAY = 1024
 _HEADER_BYTES = 8
-_BINARY, _UTF8, _JPEG, _INTEGER = 0, 1, 13, 21
-_AUDIOBOOK = b"\2"
+_AUDIOBOOK = 2
+_MOST_QUICKTIME_TITLE_BYTES = 2**16 - 1
 _MOST_TRACKS = 2**16 - 1
 _MOST_NERO_TITLE_BYTES = 255
 _ELLIPSIS = "…".encode()
-_ATOMS = (
-    ("title", b"\xa9nam"),
-    ("album", b"\xa9alb"),
-    ("artist", b"\xa9ART"),
-    ("album_artist", b"aART"),
-    ("composer", b"\xa9wrt"),
-    ("narrator", b"\xa9nrt"),
-    ("genre", b"\xa9gen"),
-    ("grouping", b"\xa9grp"),
-    ("album_sort", b"soal"),
-    ("description", b"desc"),
-    ("description", b"ldes"),
-    ("comment", b"\xa9cmt"),
-    ("date", b"\xa9day"),
-)
+_ATOMS = {
+    "©nam": "title",
+    "©alb": "album",
+    "©ART": "artist",
+    "aART": "album_artist",
+    "©wrt": "composer",
+    "©nrt": "narrator",
+    "©gen": "genre",
+    "©grp": "grouping",
+    "soal": "album_sort",
+    "desc": "description",
+    "ldes": "description",
+    "©cmt": "comment",
+    "©day": "date",
+}
+# These have no standard atom that audiobook apps read.
 _FREE_FORM = {
-    "series": b"SERIES",
-    "series_part": b"SERIES-PART",
-    "publisher": b"PUBLISHER",
-    "language": b"LANGUAGE",
+    "----:com.apple.iTunes:SERIES": "series",
+    "----:com.apple.iTunes:SERIES-PART": "series_part",
+    "----:com.apple.iTunes:PUBLISHER": "publisher",
+    "----:com.apple.iTunes:LANGUAGE": "language",
 }
 
 
-def room_for(tags: Tags) -> int:
-    return len(_item_list(tags)) + _HEADER_BYTES
+def write(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
+    items = _items(tags)
+    titles = [storable(title).encode()[:_MOST_QUICKTIME_TITLE_BYTES] for title in tags.chapters]
+    # Players that find a Nero list prefer it to the chapter track, so it must be whole or absent.
+    nero_fits = len(titles) <= MOST_LISTED
+    options = {"brand": "M4B ", "movflags": "+faststart" + ("" if nero_fits else "+disable_chpl")}
+    with av.open(str(path), "w", format="mp4", container_options=options) as container:
+        # The tags lie before the sound. They replace this comment, so the sound need not move.
+        container.metadata["comment"] = " " * _most_bytes(items)
+        lengths = copy_packets(
+            container, encoding, chapters, _DELAY, {"language": tags.language_code()}
+        )
+        spans = spans_of(lengths, encoding.rate, _DELAY, _DELAY)
+        container.set_chapters(
+            [
+                {
+                    "id": index,
+                    "start": start,
+                    "end": end,
+                    "time_base": Fraction(1, 1000),
+                    "metadata": {"title": title.decode(errors="ignore")},
+                }
+                for index, (title, (start, end)) in enumerate(zip(titles, spans, strict=False))
+            ]
+        )
+    if titles and nero_fits:
+        _mend_nero_titles(path, titles)
+    _save_items(path, items)
+    return spans
 
 
-def fill_tags(path: Path, tags: Tags) -> None:
-    """Overwrite the file's padded item list in place, so that no audio has to move."""
-    items = _item_list(tags)
-    with path.open("r+b") as file:
-        for name in (b"moov", b"udta", b"meta"):
-            _enter(file, name)
-        file.seek(4, os.SEEK_CUR)  # The version and flags of "meta".
-        spare = _enter(file, b"ilst") - len(items)
-        file.seek(-_HEADER_BYTES, os.SEEK_CUR)
-        file.write(items + _box(b"free", bytes(spare - _HEADER_BYTES)))
+def _items(tags: Tags) -> dict[str, Any]:
+    texts = tags.texts()
+    items: dict[str, Any] = {atom: texts[name] for atom, name in _ATOMS.items() if name in texts}
+    items |= {atom: texts[name].encode() for atom, name in _FREE_FORM.items() if name in texts}
+    items["stik"] = _AUDIOBOOK
+    if tags.track:
+        number, _, total = tags.track.partition("/")
+        items["trkn"] = tuple(min(int(count or 0), _MOST_TRACKS) for count in (number, total))
+    if tags.cover:
+        items["covr"] = MP4Cover(tags.cover.jpeg)
+    return items
 
 
-def mend_nero_titles(path: Path, titles: list[bytes]) -> None:
-    """FFmpeg cuts a long title in the Nero list even inside a character, which readers refuse."""
+def _most_bytes(items: dict[str, Any]) -> int:
+    values = (item if isinstance(item, bytes) else str(item).encode() for item in items.values())
+    # The headers of a free-form atom take up to 75 bytes.
+    return sum(len(value) + 100 for value in values)
+
+
+def _save_items(path: Path, items: dict[str, Any]) -> None:
+    try:
+        file = MP4(path)
+        file.clear()
+        file.update({atom: [item] for atom, item in items.items()})
+        # By default, mutagen would move the sound to trim the padding.
+        file.save(padding=lambda fit: fit.padding)
+    except MutagenError as error:
+        # mutagen wraps an error of the disk, which the caller explains to the user.
+        raise error.__context__ or error from None
+
+
+def _mend_nero_titles(path: Path, titles: list[bytes]) -> None:
+    """Cut long titles in the Nero list between characters. Readers refuse FFmpeg's cut."""
     with path.open("r+b") as file:
         for name in (b"moov", b"udta", b"chpl"):
             _enter(file, name)
@@ -71,37 +127,10 @@ def mend_nero_titles(path: Path, titles: list[bytes]) -> None:
                 file.seek(len(title), os.SEEK_CUR)
 
 
-def _enter(file: IO[bytes], wanted: bytes) -> int:
-    """Pass over boxes up to the body of this one, and give its size."""
+def _enter(file: IO[bytes], wanted: bytes) -> None:
+    """Seek past other boxes to the body of this one."""
     while True:
         size, name = struct.unpack(">I4s", file.read(_HEADER_BYTES))
         if name == wanted:
-            return int(size)
+            return
         file.seek(size - _HEADER_BYTES, os.SEEK_CUR)
-
-
-def _item_list(tags: Tags) -> bytes:
-    texts = {name: _data(_UTF8, text.encode()) for name, text in tags.texts().items()}
-    items = [_box(atom, texts[name]) for name, atom in _ATOMS if name in texts]
-    items.append(_box(b"stik", _data(_INTEGER, _AUDIOBOOK)))
-    if tags.track:
-        number, _, total = tags.track.partition("/")
-        counts = (min(int(count or 0), _MOST_TRACKS) for count in (number, total))
-        items.append(_box(b"trkn", _data(_BINARY, struct.pack(">2x2H2x", *counts))))
-    owner = _box(b"mean", bytes(4) + b"com.apple.iTunes")
-    items += [
-        _box(b"----", owner + _box(b"name", bytes(4) + label) + texts[name])
-        for name, label in _FREE_FORM.items()
-        if name in texts
-    ]
-    if tags.cover:
-        items.append(_box(b"covr", _data(_JPEG, tags.cover.jpeg)))
-    return _box(b"ilst", b"".join(items))
-
-
-def _data(kind: int, value: bytes) -> bytes:
-    return _box(b"data", struct.pack(">I4x", kind) + value)
-
-
-def _box(name: bytes, body: bytes) -> bytes:
-    return struct.pack(">I4s", _HEADER_BYTES + len(body), name) + body

@@ -1,7 +1,7 @@
 """The table of output formats. `zbook --help` reads it, so it imports nothing heavy."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 FLAC_BLOCK = 4096
@@ -109,3 +109,8 @@ FORMATS: dict[str, Format] = {
         clip_subtypes=("PCM_16", "FLOAT"),
     ),
 }
+
+
+def in_words(names: Iterable[str]) -> str:
+    """Join names as in "m4b, mp3 or opus"."""
+    return " or ".join(", ".join(names).rsplit(", ", 1))

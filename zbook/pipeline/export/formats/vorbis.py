@@ -1,12 +1,12 @@
-"""Vorbis comments and the picture block, which Opus and FLAC share."""
+"""Builds the Vorbis comments and the picture block, which Opus and FLAC share."""
 
-import struct
+from mutagen.flac import Picture
+from mutagen.id3 import PictureType
 
 from zbook.pipeline.cover import Cover
 from zbook.pipeline.export.tags import Tags, storable
+from zbook.pipeline.timing.subtitles import timestamp
 
-_FRONT_COVER = 3
-_BITS_PER_PIXEL = 24
 _THREE_DIGITS = 1000
 _FIELDS = {
     "title": "TITLE",
@@ -35,20 +35,13 @@ def comments(tags: Tags, spans_ms: list[tuple[int, int]]) -> dict[str, str]:
     chapters = list(enumerate(zip(tags.chapters, spans_ms, strict=False)))
     # FFmpeg reads three digits, so CHAPTER1000NAME would rename a chapter 100 that came before it.
     for index, (title, (start, _)) in chapters[_THREE_DIGITS:] + chapters[:_THREE_DIGITS]:
-        fields[f"CHAPTER{index:03}"] = _clock(start)
+        fields[f"CHAPTER{index:03}"] = timestamp(start / 1000)
         fields[f"CHAPTER{index:03}NAME"] = storable(title)
     return fields
 
 
-def picture(cover: Cover) -> bytes:
-    kind = b"image/jpeg"
-    return (
-        struct.pack(">2I", _FRONT_COVER, len(kind))
-        + kind
-        + struct.pack(">4x3I4xI", cover.width, cover.height, _BITS_PER_PIXEL, len(cover.jpeg))
-        + cover.jpeg
-    )
-
-
-def _clock(ms: int) -> str:
-    return f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}.{ms % 1000:03}"
+def picture(cover: Cover) -> Picture:
+    block = Picture()
+    block.type, block.mime, block.data = PictureType.COVER_FRONT, "image/jpeg", cover.jpeg
+    block.width, block.height, block.depth = cover.width, cover.height, 24
+    return block

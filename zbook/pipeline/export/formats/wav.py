@@ -1,4 +1,4 @@
-"""A 16-bit wav. Its INFO list holds few tags, so an ID3 chunk has them all, with the chapters."""
+"""Writes a 16-bit wav. Its INFO list holds few tags, so an ID3 chunk has them all."""
 
 import struct
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 from zbook.errors import ZbookError
 from zbook.pipeline.export.encode import Encoding, Packets
 from zbook.pipeline.export.formats import id3
-from zbook.pipeline.export.spans import Spans, spans_of
+from zbook.pipeline.export.mux import Spans, spans_of
 from zbook.pipeline.export.tags import Tags
 
 _PCM, _CHANNELS, _SAMPLE_BYTES = 1, 1, 2
@@ -24,7 +24,7 @@ _INFO = {
 }
 
 
-def write_wav(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
+def write(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
     with path.open("wb") as file:
         file.write(_header(encoding.rate, 0, 0))
         lengths = [sum(map(file.write, chapter())) // _SAMPLE_BYTES for chapter in chapters]
