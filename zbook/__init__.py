@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from zbook.api.bench import bench as bench
     from zbook.api.clean import clean as clean
+    from zbook.api.corrections import CorrectionReport as CorrectionReport
+    from zbook.api.corrections import corrections as corrections
     from zbook.api.doctor import doctor as doctor
     from zbook.api.export import export as export
     from zbook.api.plan import plan as plan
+    from zbook.api.pronounce import pronounce as pronounce
     from zbook.api.proof import contents as contents
     from zbook.api.proof import cover as cover
     from zbook.api.proof import proof_chapter as proof_chapter
@@ -20,17 +23,14 @@ if TYPE_CHECKING:
     from zbook.api.proof import written_file as written_file
     from zbook.api.render import render as render
     from zbook.api.resume import resume as resume
-    from zbook.api.review import CorrectionReport as CorrectionReport
-    from zbook.api.review import corrections as corrections
-    from zbook.api.review import pronounce as pronounce
-    from zbook.api.review import retake as retake
+    from zbook.api.retake import retake as retake
     from zbook.api.review import review as review
-    from zbook.api.review import undo as undo
     from zbook.api.say import say as say
     from zbook.api.status import status as status
     from zbook.api.stream import Busy as Busy
     from zbook.api.stream import Speaker as Speaker
     from zbook.api.tune import tune as tune
+    from zbook.api.undo import undo as undo
     from zbook.api.voices import VoiceInfo as VoiceInfo
     from zbook.api.voices import enroll as enroll
     from zbook.api.voices import list_voices as list_voices
@@ -48,14 +48,12 @@ if TYPE_CHECKING:
     from zbook.jobs.store.paces import Pace as Pace
     from zbook.jobs.store.status import JobStatus as JobStatus
 else:
+    _COMMANDS = (
+        "bench", "clean", "doctor", "export", "plan", "pronounce", "render",
+        "resume", "retake", "review", "say", "status", "tune", "undo",
+    )  # fmt: skip
     _NAMES = {
-        "api.render": ("render",),
-        "api.clean": ("clean",),
-        "api.doctor": ("doctor",),
-        "api.export": ("export",),
-        "api.status": ("status",),
-        "api.bench": ("bench",),
-        "api.plan": ("plan",),
+        **{f"api.{name}": (name,) for name in _COMMANDS},
         "api.proof": (
             "contents",
             "cover",
@@ -64,18 +62,8 @@ else:
             "summaries",
             "written_file",
         ),
-        "api.resume": ("resume",),
-        "api.review": (
-            "CorrectionReport",
-            "corrections",
-            "pronounce",
-            "retake",
-            "review",
-            "undo",
-        ),
-        "api.say": ("say",),
+        "api.corrections": ("CorrectionReport", "corrections"),
         "api.stream": ("Busy", "Speaker"),
-        "api.tune": ("tune",),
         "api.voices": ("VoiceInfo", "enroll", "list_voices", "remove_voice"),
         "engines.options": ("EngineOptions", "Sampling"),
         "errors": ("UsageError", "ZbookError"),

@@ -1,17 +1,13 @@
-"""Go on with saved jobs."""
-
 import logging
 from contextlib import closing
-from dataclasses import replace
 from functools import cache
 
 from zbook import engines
-from zbook.api import StrPath, absolute
-from zbook.api.prepare.cast import model_dir_owner
+from zbook.api import StrPath
 from zbook.api.prepare.failures import Failures
+from zbook.api.prepare.job_options import with_engine_options
 from zbook.engines.options import EngineOptions
 from zbook.errors import UsageError
-from zbook.jobs.job import CastVoice, Job
 from zbook.jobs.progress import OnProgress
 from zbook.jobs.results import Result
 from zbook.jobs.revise import renew_credits
@@ -37,9 +33,9 @@ def resume(
     force: bool = False,
     progress: OnProgress | None = None,
 ) -> list[Result]:
-    """Finish a job, by default the latest unfinished one. It gives no result if there is none.
+    """Finish a job, by default the latest unfinished one. Return nothing if there is none.
 
-    With `everything`, finish all unfinished jobs. One that cannot go on stops no other.
+    With `everything`, finish all unfinished jobs. One that fails does not stop the others.
     """
     if everything and job is not None:
         raise UsageError("--all takes every unfinished job, so name none.")
@@ -47,23 +43,25 @@ def resume(
     if cluster is not None:
         check_address(cluster)
     open_engine = cache(engines.open_engine)
-    here = open_engine if cluster is None else None
+    open_here = open_engine if cluster is None else None
     with open_workspace() as workspace:
         if not (chosen := _choose(workspace, job, everything)):
             log.info("Every job is finished.")
             return []
-        with closing(Failures(len(chosen), alone=not everything)) as books:
+        with closing(Failures(len(chosen), alone=not everything)) as failures:
             works = []
-            for status in books.each("Checking", chosen):
-                with books.trying(name := status.source or status.job):
-                    books.lock(name, status.job)
-                    saved = _with_options(workspace.job(status.job), batch, model_dir, here)
+            for status in failures.each("Checking", chosen):
+                with failures.trying(name := status.source or status.job):
+                    failures.lock(name, status.job)
+                    saved = with_engine_options(
+                        workspace.job(status.job), batch, model_dir, open_here
+                    )
                     work = work_for(workspace, renew_credits(workspace, saved), force=force)
-                    if everything and here:
-                        _require_models(workspace, work, here)
+                    if everything and open_here:
+                        _require_models(workspace, work, open_here)
                     workspace.jobs.save(work.job)
                     works.append(work)
-            return books.finish(
+            return failures.finish(
                 [work.job for work in works],
                 lambda: finish_jobs(
                     workspace, works, open_engine, force=force, progress=progress, cluster=cluster
@@ -91,27 +89,7 @@ def _choose(workspace: Workspace, name: str | None, everything: bool) -> list[Jo
 
 
 def _require_models(workspace: Workspace, work: Work, open_engine: OpenEngine) -> None:
-    """Check a job's models now. While speaking, a changed one would stop all jobs of its engine."""
-    pending = (queued for queued in work.chunks(workspace) if queued.choice.state is State.PENDING)
-    for cast in (work.job.cast[name] for name in {queued.chunk.voice for queued in pending}):
+    """Refuse a changed model early. Found while speaking, it would stop all jobs of its engine."""
+    pending = (stored for stored in work.chunks(workspace) if stored.choice.state is State.PENDING)
+    for cast in (work.job.cast[name] for name in {stored.chunk.voice for stored in pending}):
         require_same_model(open_engine(cast.voice.engine, cast.options), work.job, cast)
-
-
-def _with_options(
-    job: Job, batch: int | None, model_dir: StrPath | None, open_engine: OpenEngine | None
-) -> Job:
-    """Return the job with these options. Without `open_engine`, the model is on other machines."""
-    owner = model_dir_owner([each.voice.engine for each in job.cast.values()])
-    choices = job.choices | ({} if batch is None else {"batch": batch})
-    if model_dir is not None and owner:
-        choices |= {"model_dir": str(absolute(model_dir)), "model_engine": owner}
-
-    def changed(cast: CastVoice) -> CastVoice:
-        options = cast.options if batch is None else replace(cast.options, batch=batch)
-        if model_dir is not None and cast.voice.engine == owner:
-            options = replace(options, model_dir=str(absolute(model_dir)))
-            if open_engine:
-                require_same_model(open_engine(cast.voice.engine, options), job, cast)
-        return replace(cast, options=options)
-
-    return replace(job, choices=choices, cast={n: changed(each) for n, each in job.cast.items()})

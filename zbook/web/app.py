@@ -12,7 +12,7 @@ from zbook.engines.options import EngineOptions
 from zbook.web import actions, jobs, speech, uploads, voices
 from zbook.web.errors import answer_failures
 from zbook.web.guard import Guard
-from zbook.web.tasks import Runner
+from zbook.web.tasks import TaskRunner
 
 _STATIC = Path(__file__).with_name("static")
 
@@ -44,5 +44,5 @@ async def _running(app: FastAPI) -> AsyncIterator[None]:
         # Work that was left waiting starts before the speech routes have loaded anything.
         getattr(app.state, "free_memory", lambda: None)()
 
-    with closing(Runner(app.state.options, free_memory)) as app.state.runner:
+    with closing(TaskRunner(app.state.options, free_memory)) as app.state.runner:
         yield

@@ -1,4 +1,4 @@
-"""The routes that read jobs."""
+"""Answers the requests that read jobs."""
 
 from pathlib import Path
 from typing import Any
@@ -6,10 +6,9 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 
-from zbook.api import proof as proofing
+from zbook.api import proof
 from zbook.jobs.review import ChunkProof
 from zbook.jobs.store.summary import Summary
-from zbook.web.errors import without_upload_folders
 
 Json = dict[str, Any]
 
@@ -18,14 +17,14 @@ router = APIRouter(prefix="/api/jobs")
 
 @router.get("")
 def list_jobs(request: Request) -> Response:
-    return JSONResponse(_shelf(request, [*map(_job, proofing.summaries())]))
+    return JSONResponse(request.app.state.runner.view([*map(_job, proof.summaries())]))
 
 
 @router.get("/{job}")
 def show_job(request: Request, job: str) -> Response:
     try:
-        (summary,), contents = proofing.summaries(job), proofing.contents(job)
-    except proofing.NotFound:
+        (summary,), contents = proof.summaries(job), proof.contents(job)
+    except proof.NotFound:
         if not (planned := _viewed(request, job, [])):
             raise
         return JSONResponse({"language": None, **planned, "chapters": [], "flags": []})
@@ -39,30 +38,30 @@ def show_job(request: Request, job: str) -> Response:
 
 @router.get("/{job}/cover")
 def show_cover(job: str) -> Response:
-    return Response(proofing.cover(job), media_type="image/jpeg")
+    return Response(proof.cover(job), media_type="image/jpeg")
 
 
 @router.get("/{job}/chapters/{number}")
 def show_chapter(job: str, number: int, part: int = 1, chunk: int | None = None) -> Response:
-    chapter = proofing.proof_part(job, number, part, chunk)
+    chapter = proof.proof_part(job, number, part, chunk)
     return JSONResponse(vars(chapter) | {"chunks": [_chunk(job, each) for each in chapter.chunks]})
 
 
 @router.get("/{job}/chunks/{chunk}")
 def show_chunk(job: str, chunk: int) -> Response:
-    detail = proofing.proof_chunk(job, chunk)
+    detail = proof.proof_chunk(job, chunk)
     takes = [vars(take) | {"audio": _take_url(job, chunk, take.audio)} for take in detail.takes]
     return JSONResponse(_chunk(job, detail) | {"words": [*map(vars, detail.words)], "takes": takes})
 
 
 @router.get("/{job}/chunks/{chunk}/takes/{name}")
 def play_take(job: str, chunk: int, name: str) -> Response:
-    return FileResponse(proofing.take_file(job, chunk, name), media_type="audio/flac")
+    return FileResponse(proof.take_file(job, chunk, name), media_type="audio/flac")
 
 
 @router.get("/{job}/files/{index}")
 def download(job: str, index: int) -> Response:
-    path = proofing.written_file(job, index)
+    path = proof.written_file(job, index)
     # The same address gives a new file after a retake.
     headers = {"Cache-Control": "no-store"}
     return FileResponse(
@@ -70,15 +69,8 @@ def download(job: str, index: int) -> Response:
     )
 
 
-def _shelf(request: Request, jobs: list[Json]) -> list[Json]:
-    viewed = request.app.state.runner.view(jobs)
-    return [
-        job | {"error": job["error"] and without_upload_folders(job["error"])} for job in viewed
-    ]
-
-
 def _viewed(request: Request, job: str, jobs: list[Json]) -> Json:
-    return next((each for each in _shelf(request, jobs) if each["job"] == job), {})
+    return next((each for each in request.app.state.runner.view(jobs) if each["job"] == job), {})
 
 
 def _job(summary: Summary) -> Json:
@@ -91,13 +83,13 @@ def _job(summary: Summary) -> Json:
     }
 
 
-def _chunk(job: str, proof: ChunkProof) -> Json:
-    return vars(proof) | {
-        "seconds": round(proof.seconds, 3),
-        "audio": proof.audio and _take_url(job, proof.chunk, proof.audio),
+def _chunk(job: str, chunk: ChunkProof) -> Json:
+    return vars(chunk) | {
+        "seconds": round(chunk.seconds, 3),
+        "audio": chunk.audio and _take_url(job, chunk.chunk, chunk.audio),
         "sentences": [
             {"start": each.start, "end": each.end, "seconds": round(each.start_seconds, 3)}
-            for each in proof.sentences
+            for each in chunk.sentences
         ],
     }
 

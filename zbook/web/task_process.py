@@ -1,6 +1,8 @@
-"""One function of the API in a process of its own, which stops when its parent lets go or dies."""
+"""Runs one function of the API in a process that stops when its standard input is closed.
 
-import inspect
+That happens when the server asks it to stop, and also when the server dies.
+"""
+
 import json
 import logging
 import os
@@ -12,22 +14,23 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from importlib import import_module
 from threading import Thread, Timer
 from typing import Any
 
+import zbook
 from zbook.engines.options import EngineOptions
 from zbook.errors import ZbookError
+from zbook.jobs.progress import OnProgress
 from zbook.jobs.store.locks import is_running
 
-_PATIENCE_SECONDS = 10
+_STOP_SECONDS = 10
 
 
-class Child:
+class TaskProcess:
     def __init__(
         self, function: str, arguments: dict[str, Any], options: EngineOptions, job: str = ""
     ) -> None:
-        # In a session of its own, so that a Ctrl-C reaches it only through the parent.
+        # It gets a session of its own, so that a Ctrl-C reaches it only through the server.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
@@ -35,16 +38,16 @@ class Child:
             start_new_session=True,
         )
         assert self._process.stdin and self._process.stdout
-        self._lifeline, self._answer = self._process.stdin, self._process.stdout
-        self._lifeline.write(pickle.dumps((function, arguments, options, job)))
-        self._lifeline.flush()
+        self._stdin, self._answer = self._process.stdin, self._process.stdout
+        self._stdin.write(pickle.dumps((function, arguments, options, job)))
+        self._stdin.flush()
 
     def stop(self) -> None:
-        """Does not wait."""
-        self._lifeline.close()
+        """Ask the process to stop, without waiting for it."""
+        self._stdin.close()
 
     def wait(self, on_speaking: Callable[[], None] = lambda: None) -> str | None:
-        """Gives what went wrong. By `on_speaking`, all that was asked for is saved in the job."""
+        """Wait, and return the failure if any. `on_speaking` is called once the job is saved."""
         with self._answer:
             if (answer := self._answer.readline()) == b"\n":
                 on_speaking()
@@ -56,18 +59,30 @@ class Child:
         return f"zbook ended abruptly, with status {status}. Finished chunks are kept."
 
 
-def _stop_when_let_go() -> None:
+def _stop_when_stdin_closes() -> None:
     sys.stdin.buffer.read()
     # Native code may keep the signal waiting. Nothing finished is lost by a harder end.
-    Timer(_PATIENCE_SECONDS, os._exit, [1]).start()
+    Timer(_STOP_SECONDS, os._exit, [1]).start()
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _outwait_earlier_child(job: str) -> None:
-    """That of a parent which was killed may still be stopping."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+def _wait_until_unlocked(job: str) -> None:
+    """Wait for the process of a killed server to release the job."""
+    deadline = time.monotonic() + _STOP_SECONDS
     while job and is_running(job) and time.monotonic() < deadline:
         time.sleep(0.1)
+
+
+def _call(
+    name: str, arguments: dict[str, Any], options: EngineOptions, progress: OnProgress
+) -> None:
+    function = getattr(zbook, name)
+    if name == "enroll":
+        function(**arguments, options=options)
+    elif name == "render":
+        function(**arguments, options=options, progress=progress)
+    else:  # An existing job keeps every option that changes its sound.
+        function(**arguments, batch=options.batch, model_dir=options.model_dir, progress=progress)
 
 
 def _main() -> None:
@@ -79,13 +94,10 @@ def _main() -> None:
     failure = None
     try:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        Thread(target=_stop_when_let_go, daemon=True).start()
-        function = getattr(import_module("zbook"), name)
+        Thread(target=_stop_when_stdin_closes, daemon=True).start()
         announce = cache(lambda: print(file=answer, flush=True))
-        offered = {"options": options, "progress": lambda _: announce()}
-        wanted = offered.keys() & inspect.signature(function).parameters.keys()
-        _outwait_earlier_child(job)
-        function(**arguments, **{name: offered[name] for name in wanted})
+        _wait_until_unlocked(job)
+        _call(name, arguments, options, lambda _: announce())
     except ZbookError as error:
         failure = error.without_flags
     except OSError as error:

@@ -1,12 +1,13 @@
-"""Work in the background, for a front end that must stay responsive.
+"""Runs renders and corrections in the background, so that the server stays responsive.
 
-What was asked for is on disk until it has ended, so a later runner takes up what this one left.
+Each task is kept in ZBOOK_HOME/waiting until it ends, so a restarted server takes it up again.
 """
 
 import json
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from enum import Enum
 from pathlib import Path
 from threading import RLock, Semaphore, Thread
 from typing import Any
@@ -16,190 +17,213 @@ from zbook.api.status import status
 from zbook.engines.options import EngineOptions
 from zbook.errors import ZbookError
 from zbook.storage import atomic_write, home
-from zbook.web.task_process import Child
+from zbook.web.errors import without_upload_folders
+from zbook.web.task_process import TaskProcess
 
 _MOST_WAITING = 200
 _WHOLE_BOOK = ("render", "resume")
 
+_State = Enum("_State", ["WAITING", "STARTING", "SPEAKING", "ENDED"])
+"""A task goes through these in order. Once it is SPEAKING, its change is saved in the job."""
 
-@dataclass(frozen=True, eq=False)
-class _Run:
+
+@dataclass(frozen=True)
+class _Call:
+    """Says which function of `zbook` a task calls. The field names are keys in its stored file."""
+
     job: str
     title: str
+    """The page shows this for a new book until it has a job."""
     function: str
     arguments: dict[str, Any]
     name: str
+    """The stored file has this name."""
     is_long: bool
-    """A correction to an unfinished book goes on to speak the rest of it."""
+    """A correction to an unfinished book is long too, as it goes on to speak the rest."""
     takes_over: bool = False
-    """From a render, which must go on even if this correction is refused."""
+    """The task interrupts a render, which must go on even if this correction is refused."""
 
-    @property
-    def path(self) -> Path:
-        return _folder() / self.name
-
-    def saved(self) -> _Run:
-        with atomic_write(self.path) as scratch:
+    def saved(self) -> _Call:
+        with atomic_write(_folder() / self.name) as scratch:
             scratch.write_text(json.dumps(asdict(self)))
         return self
 
+    def delete(self) -> None:
+        (_folder() / self.name).unlink(missing_ok=True)
 
-class Runner:
-    """One book is rendered at a time, and one short piece of work may run beside it."""
+
+@dataclass(eq=False)
+class _Task:
+    """An ended task is kept while the page has its failure, or its book without a job, to show."""
+
+    call: _Call
+    state: _State = _State.WAITING
+    process: TaskProcess | None = None
+    should_stop: bool = False
+    failure: str | None = None
+
+
+class TaskRunner:
+    """Renders one book at a time, and lets one short task run beside it."""
 
     def __init__(self, options: EngineOptions, free_memory: Callable[[], None]) -> None:
         self._options, self._free_memory = options, free_memory
-        self._changing, self._calling = RLock(), Semaphore()
-        self._runs = [
-            _Run(**json.loads(p.read_text())) for p in sorted(_folder().glob("[0-9]*.json"))
-        ]
-        self._children: dict[_Run, Child] = {}
-        self._speaking: set[_Run] = set()
-        self._stopping: set[_Run] = set()
-        self._called: Child | None = None
-        self._failures: dict[str, str] = {}
-        self._new_books: dict[str, _Run] = {run.job: run for run in self._runs if run.title}
+        self._lock, self._one_call = RLock(), Semaphore()
+        stored = sorted(_folder().glob("[0-9]*.json"))
+        self._tasks = [_Task(_Call(**json.loads(path.read_text()))) for path in stored]
+        self._called: TaskProcess | None = None
         self._is_closed = False
-        self._start_next()
+        with self._lock:
+            self._advance()
 
     def start(self, job_id: str, function: str, /, title: str = "", **arguments: Any) -> None:
-        """Call this function of `zbook`, after any earlier work on the job."""
-        with self._changing:
-            earlier = self._of(job_id)
-            state = next((each.state for each in status() if each.job == job_id), None)
-            is_busy = any(run.is_long for run in earlier)
-            if len(self._runs) >= _MOST_WAITING:
+        """Call this function of `zbook` in the background, after the job's earlier tasks."""
+        with self._lock:
+            earlier, state = self._active(job_id), _job_state(job_id)
+            is_busy = any(task.call.is_long for task in earlier)
+            if len(self._active()) >= _MOST_WAITING:
                 raise ZbookError(f"{_MOST_WAITING} pieces of work are waiting. Let some finish.")
             if state == "running" and not earlier:
                 raise ZbookError("Another zbook is working on that book. Wait for it, or stop it.")
             if function in _WHOLE_BOOK and is_busy:
                 raise ZbookError("That book is being rendered already. Stop it first.")
             is_long = function in _WHOLE_BOOK or is_busy or (state != "done" and not earlier)
-            takes_over = any(run.is_long and run not in self._stopping for run in earlier)
+            takes_over = any(task.call.is_long and not task.should_stop for task in earlier)
             name = f"{time.time_ns():020}.json"
-            run = _Run(job_id, title, function, arguments, name, is_long, takes_over).saved()
-            self._failures.pop(job_id, None)
-            if title and state is None:
-                self._new_books[job_id] = run
-            self._runs.insert(
-                self._runs.index(earlier[-1]) + 1 if earlier else len(self._runs), run
-            )
-            self._start_next()
+            call = _Call(job_id, title, function, arguments, name, is_long, takes_over).saved()
+            self.dismiss(job_id)
+            place = self._tasks.index(earlier[-1]) + 1 if earlier else len(self._tasks)
+            self._tasks.insert(place, _Task(call))
+            self._advance()
 
     def resume(self, job_id: str) -> None:
-        """A book that stopped or failed before it had a job starts again."""
-        with self._changing:
-            if any(each.job == job_id for each in status()):
+        """Resume a job, or start again a book that stopped or failed before it had one."""
+        with self._lock:
+            if _job_state(job_id):
                 self.start(job_id, "resume", job=job_id)
-            elif run := self._new_books.get(job_id):
-                self.start(job_id, run.function, run.title, **run.arguments)
+            elif call := self._new_books().get(job_id):
+                self.start(job_id, call.function, call.title, **call.arguments)
             else:
                 raise NotFound("There is no such job.")
 
     def dismiss(self, job_id: str) -> None:
-        """Forget its failure, and the book too if it never became a job."""
-        with self._changing:
-            self._failures.pop(job_id, None)
-            if not self._of(job_id):
-                self._new_books.pop(job_id, None)
+        """Forget a job's failure, and the book too if it never became a job."""
+        with self._lock:
+            for task in self._of(job_id):
+                task.failure = None
+                if task.state is _State.ENDED:
+                    self._tasks.remove(task)
 
     def call(self, function: str, /, **arguments: Any) -> None:
-        """For work that belongs to no job. Waits for it."""
-        if not self._calling.acquire(blocking=False):
+        """Call a function of `zbook` that belongs to no job, and wait for it."""
+        if not self._one_call.acquire(blocking=False):
             raise ZbookError("Another sample or enrolment is under way. Try again in a moment.")
         try:
             self._free_memory()
-            self._called = Child(function, arguments, self._options)
+            self._called = TaskProcess(function, arguments, self._options)
             if (failure := self._called.wait()) or self._is_closed:
                 raise ZbookError(failure or "The server was stopped.")
         finally:
-            self._calling.release()
+            self._one_call.release()
 
     def stop(self, job_id: str) -> None:
-        """A correction runs only until it is saved in the job, so none is lost."""
-        with self._changing:
-            for run in self._of(job_id):
-                self._stopping.add(run)
-                if run.function not in _WHOLE_BOOK:
+        """Stop a job's tasks. A correction first runs until it is saved, so none is lost."""
+        with self._lock:
+            for task in self._active(job_id):
+                task.should_stop = True
+                if task.call.function not in _WHOLE_BOOK:
                     continue
-                if run in self._children:
-                    run.path.unlink(missing_ok=True)
-                    self._children[run].stop()
+                if task.process:
+                    task.call.delete()
+                    task.process.stop()
                 else:
-                    self._forget(run)
-            self._start_next()
+                    self._end(task)
+            self._advance()
 
-    def view(self, statuses: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """These jobs with what is being done to them, after the books that have no job yet."""
-        with self._changing:
-            known = {each["job"] for each in statuses}
-            new = [_unplanned(run) for job, run in self._new_books.items() if job not in known]
-            return [self._viewed(each) for each in (*new, *statuses)]
+    def view(self, jobs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Return the books that have no job yet and then these jobs, with their tasks' state."""
+        with self._lock:
+            known = {each["job"] for each in jobs}
+            new = [_without_job(c) for job, c in self._new_books().items() if job not in known]
+            return [self._with_tasks(each) for each in (*new, *jobs)]
 
     def close(self) -> None:
-        with self._changing:
+        with self._lock:
             self._is_closed = True
-            for child in filter(None, [self._called, *self._children.values()]):
-                child.stop()
+            for process in filter(None, [self._called, *(task.process for task in self._tasks)]):
+                process.stop()
 
-    def _viewed(self, job: dict[str, Any]) -> dict[str, Any]:
-        runs, failure = self._of(job["job"]), self._failures.get(job["job"])
-        state = "running" if self._children.keys() & runs else "queued" if runs else job["state"]
-        can_stop = not self._stopping.issuperset(runs)
-        return job | {"state": state, "can_stop": can_stop, "error": failure}
+    def _with_tasks(self, job: dict[str, Any]) -> dict[str, Any]:
+        active = self._active(job["job"])
+        is_running = any(task.process for task in active)
+        return job | {
+            "state": "running" if is_running else "queued" if active else job["state"],
+            "can_stop": any(not task.should_stop for task in active),
+            "error": next((t.failure for t in reversed(self._of(job["job"])) if t.failure), None),
+        }
 
-    def _of(self, job_id: str) -> list[_Run]:
-        return [run for run in self._runs if run.job == job_id]
+    def _of(self, job_id: str | None) -> list[_Task]:
+        return [task for task in self._tasks if job_id in (None, task.call.job)]
 
-    def _start_next(self) -> None:
-        for run in self._runs:
-            first, *later = self._of(run.job)
-            is_free = all(other.is_long != run.is_long for other in self._children)
-            if run is first and is_free and not self._is_closed:
+    def _active(self, job_id: str | None = None) -> list[_Task]:
+        return [task for task in self._of(job_id) if task.state is not _State.ENDED]
+
+    def _new_books(self) -> dict[str, _Call]:
+        return {task.call.job: task.call for task in self._tasks if task.call.title}
+
+    def _advance(self) -> None:
+        """Start the tasks whose turn it is, and stop those that should make way."""
+        for task in self._active():
+            call = task.call
+            first, *later = self._active(call.job)
+            is_free = all(t.call.is_long != call.is_long for t in self._tasks if t.process)
+            # A correction takes the book over, rather than wait all night for the render.
+            must_yield = task.should_stop or (call.is_long and later)
+            if task is first and is_free and not self._is_closed:
                 self._free_memory()
-                self._children[run] = Child(run.function, run.arguments, self._options, run.job)
-                Thread(target=self._await, args=[run], daemon=True).start()
-            elif run in self._speaking and (run in self._stopping or (run.is_long and later)):
-                # A correction need not wait all night: it takes the book over.
-                self._children[run].stop()
+                task.process = TaskProcess(call.function, call.arguments, self._options, call.job)
+                task.state = _State.STARTING
+                Thread(target=self._watch, args=[task, task.process], daemon=True).start()
+            elif task.process and task.state is _State.SPEAKING and must_yield:
+                task.process.stop()
 
-    def _await(self, run: _Run) -> None:
+    def _watch(self, task: _Task, process: TaskProcess) -> None:
         def on_speaking() -> None:
-            with self._changing:
-                self._speaking.add(run)
-                self._start_next()
+            with self._lock:
+                task.state = _State.SPEAKING
+                self._advance()
 
-        failure = self._children[run].wait(on_speaking)
-        with self._changing:
-            del self._children[run]
-            was_refused = failure and run not in self._speaking and run not in self._stopping
-            self._speaking.discard(run)
+        failure, job_id = process.wait(on_speaking), task.call.job
+        with self._lock:
+            task.process = None
             if self._is_closed:
                 return
-            if failure:
-                self._failures[run.job] = failure
-            if was_refused and run.takes_over and self._of(run.job) == [run]:
-                resumed = replace(
-                    run, function="resume", arguments={"job": run.job}, takes_over=False
-                )
-                self._runs[self._runs.index(run)] = resumed.saved()
+            task.failure = without_upload_folders(failure) if failure else task.failure
+            was_refused = failure and task.state is _State.STARTING and not task.should_stop
+            if was_refused and task.call.takes_over and self._active(job_id) == [task]:
+                resume = replace(task.call, function="resume", arguments={"job": job_id})
+                task.call, task.state = replace(resume, takes_over=False).saved(), _State.WAITING
             else:
-                self._forget(run)
-            if run.title and any(each.job == run.job for each in status()):
-                self._new_books.pop(run.job, None)
-            self._start_next()
+                self._end(task)
+            self._advance()
 
-    def _forget(self, run: _Run) -> None:
-        self._runs.remove(run)
-        self._stopping.discard(run)
-        run.path.unlink(missing_ok=True)
+    def _end(self, task: _Task) -> None:
+        task.state = _State.ENDED
+        task.call.delete()
+        if task.call.title and _job_state(task.call.job):
+            task.call = replace(task.call, title="")
+        if not (task.failure or task.call.title):
+            self._tasks.remove(task)
 
 
 def _folder() -> Path:
     return home() / "waiting"
 
 
-def _unplanned(run: _Run) -> dict[str, Any]:
-    counts = {"chunks": 0, "done": 0, "flagged": 0}
-    about = {"job": run.job, "title": run.title, "author": None, "has_cover": False}
-    return about | counts | {"state": "unfinished", "files": []}
+def _job_state(job_id: str) -> str | None:
+    return next((each.state for each in status() if each.job == job_id), None)
+
+
+def _without_job(call: _Call) -> dict[str, Any]:
+    about = {"job": call.job, "title": call.title, "author": None, "has_cover": False}
+    return about | {"chunks": 0, "done": 0, "flagged": 0, "state": "unfinished", "files": []}

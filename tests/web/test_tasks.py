@@ -1,5 +1,6 @@
 """The order of background work. Its processes are stood in for, so each step is certain."""
 
+import json
 import time
 from queue import Queue
 
@@ -7,7 +8,8 @@ import pytest
 from starlette.testclient import TestClient
 
 import zbook
-from zbook.web import tasks as runner
+from zbook.jobs.store.workspace import open_workspace
+from zbook.web import task_process, tasks
 from zbook.web.app import create_app
 
 STORY = "The boat left the quay at noon, and nobody in the town saw it go."
@@ -36,7 +38,7 @@ def children(monkeypatch):
         started.put(child := Scripted(function))
         return child
 
-    monkeypatch.setattr(runner, "Child", start)
+    monkeypatch.setattr(tasks, "TaskProcess", start)
     return lambda: started.get(timeout=10)
 
 
@@ -107,3 +109,40 @@ def test_a_book_with_no_voice_is_refused_before_it_waits(http):
         "message"
     ]
     assert "no built-in voice" in message and "--" not in message
+
+
+def test_a_task_that_an_earlier_version_stored_is_taken_up(children, zbook_home):
+    stored = {"job": "0a1b", "title": "Tale", "function": "render", "arguments": {}}
+    (path := zbook_home / "waiting" / "1.json").parent.mkdir(parents=True)
+    path.write_text(json.dumps(stored | {"name": "1.json", "is_long": True, "takes_over": False}))
+    with TestClient(create_app(), "http://localhost") as http:
+        (child := children()).events.put(None)
+        assert child.function == "render"
+        assert at_rest(http, "/api/jobs/0a1b")["title"] == "Tale"
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [("resume", {}), ("retake", {"chunks": [1]}), ("pronounce", {"written": "Hi", "spoken": "Ho"})],
+)
+def test_the_servers_batch_and_model_dir_reach_a_job(
+    function, arguments, golden, tiny_model, tmp_path
+):
+    (tmp_path / "tale.txt").write_text("Hi.")
+    (link := tmp_path / "model").symlink_to(tiny_model)
+    (result,) = zbook.render(
+        tmp_path / "tale.txt",
+        voice=golden / "alice.zonos",
+        language="en",
+        output=tmp_path / "tale.wav",
+        check=False,
+        options={"model_dir": link, "max_new_tokens": 30},
+    )
+    link.unlink()
+    options = zbook.EngineOptions(batch=3, model_dir=str(tiny_model))
+    process = task_process.TaskProcess(function, arguments | {"job": result.job}, options)
+    assert process.wait() is None
+    with open_workspace() as workspace:
+        used = workspace.job(result.job).cast[None].options
+    assert (used.batch, used.model_dir) == (3, str(tiny_model))

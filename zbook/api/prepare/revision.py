@@ -1,0 +1,124 @@
+"""Stores a change to a job and writes its book anew, for `retake`, `pronounce` and `undo`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+
+from zbook import engines
+from zbook.api import StrPath
+from zbook.api.prepare.job_options import with_engine_options
+from zbook.errors import UsageError
+from zbook.jobs.job import Job
+from zbook.jobs.progress import OnProgress
+from zbook.jobs.results import Result
+from zbook.jobs.review import audible_takes
+from zbook.jobs.revise import Body, body_of, require_takes, save_text, with_whole_lexicon
+from zbook.jobs.run import finish_jobs, require_same_model
+from zbook.jobs.speak.machines import OpenEngine
+from zbook.jobs.speak.policy import ATTEMPTS_A_ROUND
+from zbook.jobs.store.jobs import Retake, StoredChunk
+from zbook.jobs.store.locks import lock_cleaning, lock_job
+from zbook.jobs.store.status import named_or_shown
+from zbook.jobs.store.workspace import Workspace, open_workspace
+from zbook.jobs.write.export import reserve
+from zbook.jobs.write.work import own_export, work_for
+
+
+@contextmanager
+def revising(
+    name: str | None,
+    batch: int | None,
+    model_dir: StrPath | None,
+    force: bool,
+    progress: OnProgress | None,
+) -> Iterator[Revision]:
+    """Lock the named job, by default the one that was last shown, and yield a revision of it."""
+    with (
+        open_workspace() as workspace,
+        lock_job(job_id := named_or_shown(workspace.connection, name)),
+    ):
+        job, open_engine = workspace.job(job_id), cache(engines.open_engine)
+        require_takes(job)
+        job = with_engine_options(with_whole_lexicon(workspace, job), batch, model_dir, open_engine)
+        yield Revision(workspace, job, open_engine, force, progress)
+
+
+@dataclass(frozen=True)
+class Revision:
+    """Makes one change to a locked job. Nothing is stored until every check has passed."""
+
+    workspace: Workspace
+    job: Job
+    open_engine: OpenEngine
+    force: bool
+    progress: OnProgress | None
+
+    @property
+    def body(self) -> Body:
+        return body_of(self.workspace, self.job)
+
+    def chunk(self, number: int) -> StoredChunk:
+        chunks = self.workspace.jobs.chosen_chunks(self.job)
+        if found := next((stored for stored in chunks if stored.number == number), None):
+            return found
+        raise UsageError(
+            f"Job {self.job.id} has no chunk {number}. Its chunks are numbered {chunks[0].number} "
+            f"to {chunks[-1].number}, as `zbook review --all` shows."
+        )
+
+    def accepted(self, stored: StoredChunk, number: int | None) -> Retake:
+        keys = [take.key for take in audible_takes(self.workspace, stored)]
+        if number is None and stored.choice.take in keys:
+            return replace(stored.retake, accepted_take=stored.choice.take)
+        if number is None or not 1 <= number <= len(keys):
+            raise UsageError(
+                f"Chunk {stored.number} has {len(keys)} takes, and that is none of them. "
+                "`zbook review --all` lists them."
+            )
+        return replace(stored.retake, accepted_take=keys[number - 1])
+
+    def next_round(self, stored: StoredChunk) -> Retake:
+        """Return a retake whose seeds are all new."""
+        self._engine(stored.chunk.voice)
+        last = max(stored.retake.first_attempt, self.workspace.takes.last_attempt(stored.content))
+        return Retake((last // ATTEMPTS_A_ROUND + 1) * ATTEMPTS_A_ROUND)
+
+    def finish_retakes(self, retakes: dict[int, Retake]) -> list[Result]:
+        self._reserve()
+        if self.job.choices != self.workspace.job(self.job.id).choices:
+            self.workspace.jobs.save(self.job)
+        self.workspace.jobs.save_retakes(self.job, retakes)
+        return self._finish(self.job)
+
+    def finish_text(self, job: Job, body: Body) -> list[Result]:
+        old = {chunk for _, chunk in self.body}
+        for number, (_, chunk) in enumerate(body, 1):
+            if chunk not in old and not self._engine(chunk.voice).can_speak(
+                chunk.spoken, chunk.seconds
+            ):
+                raise UsageError(
+                    f"That text is too long for one chunk (number {number}). "
+                    "Edit the book or its lexicon, and render it again."
+                )
+        self._reserve()
+        with lock_cleaning():
+            job = save_text(self.workspace, job, body, self.job)
+        return self._finish(job)
+
+    def _engine(self, voice: str | None) -> engines.Engine:
+        cast = self.job.cast[voice]
+        engine = self.open_engine(cast.voice.engine, cast.options)
+        require_same_model(engine, self.job, cast)
+        return engine
+
+    def _reserve(self) -> None:
+        export = own_export(self.workspace, self.job)
+        titles = self.workspace.jobs.chapters(self.job)
+        reserve(self.workspace, self.job.id, export, titles, force=self.force)
+
+    def _finish(self, job: Job) -> list[Result]:
+        work = work_for(self.workspace, job, force=self.force)
+        return finish_jobs(
+            self.workspace, [work], self.open_engine, force=self.force, progress=self.progress
+        )
