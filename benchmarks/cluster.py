@@ -28,7 +28,7 @@ import zbook
 from zbook import engines
 from zbook.audio import Audio, read_audio
 from zbook.engines.interface import Request, Take
-from zbook.jobs.write import background as press
+from zbook.jobs.write.background import BackgroundWriter
 from zbook.machine import limit_cores
 from zbook.voices.builtin import builtin_voice
 
@@ -168,7 +168,7 @@ def main():
     parser.add_argument("--export", action="store_true", help="encode chapters meanwhile")
     asked = parser.parse_args()
     if not asked.export:
-        press.BackgroundWriter.settled = press.BackgroundWriter.write = lambda *_: None
+        BackgroundWriter.settled = BackgroundWriter.write = lambda *_: None
     with TemporaryDirectory() as folder:
         {"scaling": scaling, "coordinator": coordinator}[asked.what](Path(folder))
 

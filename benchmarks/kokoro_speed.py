@@ -14,7 +14,8 @@ import numpy as np
 import zbook
 from zbook import hub
 from zbook.engines.interface import Request, Take
-from zbook.engines.kokoro import engine as kokoro
+from zbook.engines.kokoro.engine import REPO, WEIGHTS, KokoroEngine
+from zbook.engines.kokoro.spec import RATE
 from zbook.engines.table import SPECS
 from zbook.machine import usable_cores
 from zbook.voices.voice import Voice
@@ -22,19 +23,19 @@ from zbook.voices.voice import Voice
 BOOK = Path(__file__).parent.parent / "examples" / "the-night-ferry.epub"
 
 
-def in_zbook(engine: kokoro.KokoroEngine, voice: Voice, texts: list[str]) -> float:
+def in_zbook(engine: KokoroEngine, voice: Voice, texts: list[str]) -> float:
     waiting = (Request(str(n), text, voice, n, 1) for n, text in enumerate(texts))
     events = engine.speak(lambda: next(waiting, None))
     return sum(event.audio.seconds for event in events if isinstance(event, Take))
 
 
-def one_by_one(engine: kokoro.KokoroEngine, voice: Voice, texts: list[str]) -> float:
+def one_by_one(engine: KokoroEngine, voice: Voice, texts: list[str]) -> float:
     samples = 0
     for text in texts:
         for _, synthesis in engine.sentences(text, voice):
             samples += len(synthesis(np.random.default_rng(0), None))
-            samples += engine.pause_seconds * kokoro.RATE
-    return samples / kokoro.RATE
+            samples += engine.pause_seconds * RATE
+    return samples / RATE
 
 
 def main() -> None:
@@ -47,10 +48,10 @@ def main() -> None:
     voice = SPECS["kokoro"].voice("kokoro", arguments.voice)
     texts = [chunk.spoken for chapter in zbook.plan(BOOK).chapters for chunk in chapter.chunks]
 
-    ours, plain = kokoro.KokoroEngine(None), kokoro.KokoroEngine(None)
+    ours, plain = KokoroEngine(None), KokoroEngine(None)
     options = SessionOptions()
     options.intra_op_num_threads = usable_cores()
-    weights = hub.download(kokoro.REPO, [kokoro.WEIGHTS]) / kokoro.WEIGHTS
+    weights = hub.download(REPO, [WEIGHTS]) / WEIGHTS
     plain._session = InferenceSession(weights, options)
     speeds = []
     for label, speak, engine in [("plain", one_by_one, plain), ("zbook", in_zbook, ours)]:

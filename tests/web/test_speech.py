@@ -22,7 +22,6 @@ from fastapi import FastAPI
 from openai.types.audio import speech_create_params
 
 import zbook
-from zbook.api import stream_takes as residents
 from zbook.api.prepare.choices import Choices
 from zbook.api.prepare.planner import Planner
 from zbook.api.say import as_book
@@ -30,6 +29,7 @@ from zbook.api.stream import MOST_CHARS, MOST_STREAMS
 from zbook.api.voices import listed_voice
 from zbook.errors import UsageError
 from zbook.jobs.store.workspace import open_workspace
+from zbook.pipeline.check.listener import Listener
 from zbook.pipeline.check.verdict import Verdict
 from zbook.voices.builtin import builtin_voice
 from zbook.voices.catalogue import enrolled_path
@@ -213,7 +213,7 @@ def test_a_bad_take_is_spoken_again_and_a_hopeless_one_is_an_error(http, engine)
 
 def test_an_engine_that_can_skip_words_is_listened_to(engine, monkeypatch):
     verdicts = [Verdict("words missing"), Verdict()]
-    monkeypatch.setattr(residents.Listener, "judge", lambda *_: verdicts.pop(0))
+    monkeypatch.setattr(Listener, "judge", lambda *_: verdicts.pop(0))
     engine.can_skip_words = True
     assert asyncio.run(heard(zbook.Speaker(), "Hello there."))
     assert len(engine.requests) == 2

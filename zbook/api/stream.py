@@ -15,7 +15,7 @@ from zbook.api.prepare.cast import settle_model_dir
 from zbook.api.prepare.choices import Choices, given_values
 from zbook.api.prepare.planner import Planner
 from zbook.api.say import as_book
-from zbook.api.stream_takes import Residents
+from zbook.api.stream_takes import TakeMaker
 from zbook.audio import Audio, Flac
 from zbook.engines.interface import Take
 from zbook.engines.options import EngineOptions
@@ -31,8 +31,7 @@ from zbook.pipeline.master.filters import change_tempo
 from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.master.stitch import ChosenTake
 from zbook.pipeline.plan.chunk import Chunker
-from zbook.pipeline.plan.passages import ParagraphPart
-from zbook.pipeline.plan.passages import Passage as TextPassage
+from zbook.pipeline.plan.passages import ParagraphPart, Passage
 from zbook.pipeline.spoken.reading import SpokenText
 from zbook.voices.builtin import builtin_voice
 from zbook.voices.voice import Voice
@@ -54,7 +53,7 @@ class Speaker:
 
     def __init__(self, options: EngineOptions | None = None, most_streams: int = MOST_STREAMS):
         self._options = settle_model_dir(options or EngineOptions())
-        self._residents = Residents(self._options)
+        self._maker = TakeMaker(self._options)
         self._free_places = most_streams
 
     async def stream(
@@ -98,7 +97,7 @@ class Speaker:
 
         Any thread may call it.
         """
-        self._residents.unload(idle_seconds, keep=builtin_voice("en"))
+        self._maker.unload(idle_seconds, keep=builtin_voice("en"))
 
     def _plan(
         self, text: str, name: StrPath | None, language: str | None
@@ -121,7 +120,7 @@ class Speaker:
         self, chunks: list[Chunk], voice: Voice, seed: int, check: bool
     ) -> AsyncGenerator[tuple[Take, Verdict]]:
         """Only a little ahead of the reader, which bounds memory and gives others their turn."""
-        coming = (self._residents.good_take(chunk, voice, seed, check) for chunk in chunks)
+        coming = (self._maker.good_take(chunk, voice, seed, check) for chunk in chunks)
         started = deque([asyncio.create_task(next(coming))])
         try:
             while started:
@@ -145,9 +144,8 @@ def _check_request(text: str, format: str, speed: float) -> None:
 
 
 def _has_default_voice() -> bool:
-    from zbook.engines.piper.engine import is_downloaded
-
-    return is_downloaded(builtin_voice("en").name)
+    voice = builtin_voice("en")
+    return SPECS[voice.engine].is_downloaded(voice)
 
 
 def _usual_language(voice: Voice) -> str:
@@ -159,7 +157,7 @@ def _opening(first: Chunk, chunker: Chunker) -> list[Chunk]:
     """The first chunk with its start cut off as another, so that sound comes soon."""
     paragraphs = first.spoken.split(PARAGRAPH_BREAK)
     parts = [ParagraphPart(SpokenText(words), 0, len(words)) for words in paragraphs]
-    head, *others = chunker.chunks(TextPassage(parts, None, first.break_after))
+    head, *others = chunker.chunks(Passage(parts, None, first.break_after))
     if not others or not first.spoken.startswith(head.spoken):
         return [first]
     rest = first.spoken.removeprefix(head.spoken).lstrip()
@@ -171,7 +169,7 @@ def _finish(chunk: Chunk, take: Take, verdict: Verdict, rate: int, speed: float)
     # Mastering changes the tempo by a factor of two at most.
     mastering = Mastering(speed=min(max(speed, 0.5), 2))
     with TemporaryDirectory(prefix="zbook-") as folder:
-        passage = ChosenTake(
+        chosen = ChosenTake(
             Path(folder, "take.flac"),
             chunk.spoken,
             take.marks or verdict.words,
@@ -179,6 +177,6 @@ def _finish(chunk: Chunk, take: Take, verdict: Verdict, rate: int, speed: float)
             marks_are_heard=not take.marks,
             pause_ms=_GAPS.after(chunk.break_after),
         )
-        passage.take.write_bytes((take.flac or Flac.encode(take.audio)).content)
-        audio = Audio(np.concatenate(list(master([passage], _GAPS, mastering, rate))), rate)
+        chosen.take.write_bytes((take.flac or Flac.encode(take.audio)).content)
+        audio = Audio(np.concatenate(list(master([chosen], _GAPS, mastering, rate))), rate)
     return audio if speed == mastering.speed else change_tempo(audio, speed / mastering.speed)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from zbook.engines.options import EngineOptions
 from zbook.voices.pace import pace_language
 from zbook.voices.voice import Voice
 
@@ -24,21 +25,29 @@ class Spec:
     module: str
     """The module that has `open_engine(name, options)`. It may be slow to import."""
     rate: int | None
-    """Of its takes. None if the voice or the server decides."""
+    """The sample rate of its takes, or None if the voice or the server decides."""
     languages: Callable[[Voice], tuple[str, ...] | None] = lambda voice: None
-    """As `pace_language` names them. None if there is no telling."""
+    """Returns a voice's languages as `pace_language` names them, or None if they are unknown."""
     max_seconds: float = math.inf
     max_chars: float = math.inf
-    """With `max_seconds`, the most spoken text for one request."""
+    """The most spoken text for one request, which must also fit in `max_seconds`."""
     options: tuple[str, ...] = ()
     """The fields of EngineOptions that it heeds."""
     voices: tuple[BuiltinVoice, ...] = ()
     voice: Callable[[str, str], Voice] | None = Voice
-    """From the two halves of `engine:name`. None if its voices are not named that way."""
+    """Makes a voice from the halves of `engine:name`. None if its voices have no such names."""
     extra: str | None = None
     """The optional extra that it needs."""
     tries_any_language: bool = False
-    """If so, a book in another language earns a warning, and not a refusal."""
+    """Whether a book in another language gets a warning, and not a refusal."""
+    model_per_voice: bool = False
+    is_downloaded: Callable[[Voice], bool] = lambda voice: False
+    settle_tier: Callable[[EngineOptions], EngineOptions] | None = None
+    """Fills in the `quant` that suits this machine, which a job then keeps."""
+    claims_model_dir: bool = False
+    """Whether `--model-dir` and ZBOOK_MODEL_DIR are its own, whatever other engines a book has."""
+    counterpart: str | None = None
+    """The engine that speaks its voices once `--server` is added or taken away."""
 
     @property
     def voice_names(self) -> tuple[str, ...]:

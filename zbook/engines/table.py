@@ -1,9 +1,10 @@
-"""The declarations of the engines. Planning reads them, so they load no model."""
+"""Lists the engines. Each package declares its own in a spec.py, which loads no model."""
 
-from zbook.engines.kokoro import spec as kokoro
-from zbook.engines.mlx_audio import spec as mlx_audio
-from zbook.engines.piper import spec as piper
-from zbook.engines.server import spec as server
-from zbook.engines.zonos2 import spec as zonos2
+from importlib import import_module
 
-SPECS = {**zonos2.SPECS, **server.SPECS, **piper.SPECS, **kokoro.SPECS, **mlx_audio.SPECS}
+from zbook.engines.spec import Spec
+
+_PACKAGES = ("zonos2", "server", "piper", "kokoro", "mlx_audio")
+SPECS: dict[str, Spec] = {}
+for _package in _PACKAGES:
+    SPECS |= import_module(f"zbook.engines.{_package}.spec").SPECS

@@ -85,13 +85,10 @@ class EngineThread:
             elif self._tickets.get(ticket.request.key) is ticket:
                 self._withdrawn.add(ticket)
 
-    def unload(self) -> None:
-        """Close it once what is being spoken has ended, and let go of the weights."""
+    def close(self) -> None:
+        """Wait for what is being spoken, and then let go of the weights."""
         self._thread.submit(vars(self).pop, "_engine", None)
         self._thread.shutdown()
-
-    def close(self) -> None:
-        self._thread.shutdown(wait=False, cancel_futures=True)
 
     @cached_property
     def _engine(self) -> Engine:

@@ -7,7 +7,7 @@ from pathlib import Path
 from zbook.errors import UsageError, ZbookError
 from zbook.storage import home
 from zbook.voices.profile import read_voice
-from zbook.voices.voice import Voice
+from zbook.voices.voice import PROFILE_ENGINE, Voice
 
 SUFFIX = ".zonos"
 
@@ -42,7 +42,8 @@ def resolve_voice(
         return enroll(path)
     if named := re.fullmatch(r"(\w+):(.+)", spec):
         engine, name = named.groups()
-        return read_voice(find_enrolled(name)) if engine == "zonos2" else of_engine(engine, name)
+        is_enrolled = engine == PROFILE_ENGINE
+        return read_voice(find_enrolled(name)) if is_enrolled else of_engine(engine, name)
     raise ZbookError(
         f"The voice {spec!r} is neither a file nor an enrolled name. "
         "`zbook voices list` shows the voices."

@@ -10,6 +10,7 @@ from zbook import engines
 from zbook.api import absolute
 from zbook.api.prepare.choices import Choices
 from zbook.engines.options import EngineOptions, Sampling
+from zbook.engines.server.spec import ANY_SERVER
 from zbook.engines.table import SPECS
 from zbook.engines.zonos2.identity import is_same_identity
 from zbook.errors import UsageError, ZbookError
@@ -17,7 +18,7 @@ from zbook.jobs.job import CastVoice, Job
 from zbook.jobs.store.paces import pace_key
 from zbook.voices.builtin import builtin_voice
 from zbook.voices.catalogue import SUFFIX, resolve_voice
-from zbook.voices.voice import Voice
+from zbook.voices.voice import PROFILE_ENGINE, Voice
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ class Casting:
     def __init__(self) -> None:
         self.open_engine = cache(engines.open_engine)
         self._find = cache(_find)
-        self._settle_tier = cache(_settle_tier)
+        self._settle_tier = cache(lambda settle, options: settle(options))
         self._warn = cache(log.warning)
 
     def voice(
@@ -46,11 +47,8 @@ class Casting:
         """
         options, typed = choices.engine_options, name or choices["voice"]
         option = "dialogue_voice" if name else "voice"
-        stored = earlier.cast[name].voice if earlier and name in earlier.cast else None
-        if stored and stored.engine.startswith("zonos2"):
-            stored = replace(stored, engine="zonos2-server" if options.server else "zonos2")
-        elif stored and (stored.engine == "server") != bool(options.server):
-            stored = None
+        before = earlier.cast.get(name) if earlier else None
+        stored = _placed(before.voice, options) if before else None
         if stored and option in choices.kept and typed == choices[option]:
             return stored
         if typed is None:
@@ -84,8 +82,10 @@ class Casting:
             options = heeded_options(voice.engine, choices.engine_options)
             if voice.engine != owner:
                 options = replace(options, model_dir=None)
-            if voice.engine == "zonos2":
-                options = self._settle_tier(_with_earlier_tier(options, earlier))
+            if settle := SPECS[voice.engine].settle_tier:
+                options = self._settle_tier(
+                    settle, _with_earlier_tier(voice.engine, options, earlier)
+                )
             engine = self.open_engine(voice.engine, options)
             identity = engine.identity(voice)
             stored = (each.identity for each in earlier.cast.values()) if earlier else ()
@@ -112,7 +112,7 @@ def heeded_options(engine: str, options: EngineOptions) -> EngineOptions:
 def model_dir_owner(used: list[str]) -> str | None:
     """Return the one engine of a book that `--model-dir` is for."""
     takers = [engine for engine in used if "model_dir" in SPECS[engine].options]
-    return "zonos2" if "zonos2" in takers else next(iter(takers), None)
+    return max(takers, key=lambda engine: SPECS[engine].claims_model_dir, default=None)
 
 
 def settle_model_dir(options: EngineOptions) -> EngineOptions:
@@ -136,34 +136,36 @@ def _find(name: str, options: EngineOptions, enroll: bool) -> Voice:
 
 def _placeholder_voice(clip: Path) -> Voice:
     with clip.open("rb") as file:
-        return Voice("zonos2", clip.stem, file.read(1 << 20))
+        return Voice(PROFILE_ENGINE, clip.stem, file.read(1 << 20))
 
 
-def _with_earlier_tier(options: EngineOptions, earlier: Job | None) -> EngineOptions:
+def _with_earlier_tier(engine: str, options: EngineOptions, earlier: Job | None) -> EngineOptions:
     """Keep a job's tier. One chosen anew could differ, and every chunk would be spoken again."""
     for before in earlier.cast.values() if earlier else ():
         is_open = not (options.quant or options.model_dir or before.options.model_dir)
-        if before.voice.engine == "zonos2" and is_open:
+        if before.voice.engine == engine and is_open:
             return replace(options, quant=before.options.quant)
     return options
 
 
-def _settle_tier(options: EngineOptions) -> EngineOptions:
-    from zbook.engines.zonos2.checkpoint import settle_tier
-
-    return settle_tier(options)
+def _placed(voice: Voice, options: EngineOptions) -> Voice | None:
+    """Return the voice for a server or for this machine, as the options say, or None."""
+    spec = SPECS[voice.engine]
+    if ("server" in spec.options) == bool(options.server):
+        return voice
+    return replace(voice, engine=spec.counterpart) if spec.counterpart else None
 
 
 def find_voice(name: str, options: EngineOptions, enroll: Callable[[Path], Voice]) -> Voice:
-    """With a server, every name is the server's, and a `.zonos` file means ZONOS2's own."""
+    """Return the voice of this name. With a server, only a `.zonos` file is not the server's."""
     if options.server and not name.lower().endswith(SUFFIX):
-        return Voice("server", name)
+        return Voice(ANY_SERVER, name)
     voice = resolve_voice(name, enroll, _of_engine)
-    return replace(voice, engine="zonos2-server") if options.server else voice
+    return _placed(voice, options) or voice
 
 
 def default_voice(language: str, options: EngineOptions) -> Voice:
-    return Voice("server", "default") if options.server else builtin_voice(language)
+    return Voice(ANY_SERVER, "default") if options.server else builtin_voice(language)
 
 
 def beside(name: str, folder: Path) -> str:

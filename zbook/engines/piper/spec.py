@@ -3,6 +3,7 @@
 from zbook.engines.spec import BuiltinVoice, Spec
 from zbook.voices.builtin import BUILTIN_NAMES
 from zbook.voices.pace import pace_language
+from zbook.voices.voice import Voice
 
 # From Piper's voices.json. Unlike the defaults, some have a licence with conditions.
 _OTHER_NAMES = (
@@ -30,6 +31,12 @@ def _describe(name: str) -> BuiltinVoice:
     return BuiltinVoice(name, pace_language(locale), _ACCENTS.get(locale), _SEXES.get(speaker))
 
 
+def _is_downloaded(voice: Voice) -> bool:
+    from zbook.engines.piper.engine import is_downloaded
+
+    return is_downloaded(voice.name)
+
+
 SPECS = {
     "piper": Spec(
         "zbook.engines.piper.engine",
@@ -37,5 +44,7 @@ SPECS = {
         languages=lambda voice: (pace_language(voice.name),),
         tries_any_language=True,
         voices=tuple(map(_describe, BUILTIN_NAMES + _OTHER_NAMES)),
+        model_per_voice=True,
+        is_downloaded=_is_downloaded,
     )
 }

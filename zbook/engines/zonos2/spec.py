@@ -1,3 +1,4 @@
+from zbook.engines.options import EngineOptions
 from zbook.engines.spec import Spec
 
 SPEAKING_OPTIONS = ("speaking_rate", "expressive", "clean_background", "sampling", "max_new_tokens")
@@ -10,6 +11,13 @@ _TIERS = (
 )
 LANGUAGES = tuple(language for tier in _TIERS for language in tier.split())
 
+
+def _settle_tier(options: EngineOptions) -> EngineOptions:
+    from zbook.engines.zonos2.checkpoint import settle_tier
+
+    return settle_tier(options)
+
+
 SPECS = {
     "zonos2": Spec(
         "zbook.engines.zonos2.engine",
@@ -18,5 +26,8 @@ SPECS = {
         options=(*SPEAKING_OPTIONS, "quant", "model_dir", "batch", "exact"),
         voice=None,
         tries_any_language=True,
+        settle_tier=_settle_tier,
+        claims_model_dir=True,
+        counterpart="zonos2-server",
     )
 }

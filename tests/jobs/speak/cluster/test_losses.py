@@ -5,8 +5,7 @@ from concurrent.futures import Future
 import pytest
 
 from zbook.errors import ZbookError
-from zbook.jobs.speak.cluster import remote
-from zbook.jobs.speak.cluster import workers as team
+from zbook.jobs.speak.cluster import remote, workers
 
 
 class Roll:
@@ -27,12 +26,12 @@ class Roll:
 
 @pytest.fixture
 def call_roll(monkeypatch):
-    monkeypatch.setattr(team, "_ROLL_CALL_SECONDS", 0)
-    workers = team.WorkerGroup(roll := Roll(), None)
+    monkeypatch.setattr(workers, "_REFRESH_SECONDS", 0)
+    group = workers.WorkerGroup(roll := Roll(), None)
 
     def call(*ports):
         roll.ports = ports
-        workers.attend(0)
+        group.poll(0)
 
     return call
 

@@ -81,9 +81,14 @@ def test_unfit_workers_are_refused_by_name_and_another_finishes(rig, pair, chunk
     ann, bob = pair
     ann.set(quota=0)
     bob.set(trouble="The fan has stopped.")
-    unfit = rig.worker("old", version="0.0.1"), rig.worker("bare", uninstalled=True)
+    unfit = (
+        rig.worker("old", version="0.0.1"),
+        rig.worker("flat", flat="0.2.0+0123abcd"),
+        rig.worker("bare", uninstalled=True),
+    )
     command = rig.zbook("render", *chunked_book(8, "Horn"), *TONES)
     command.says(r"old .* refused. It has zbook 0\.0\.1")
+    command.says(r"flat .* refused. It has zbook 0\.2\.0\+0123abcd, and this is")
     command.says("bare .* refused. It lacks this zbook")
     command.says("bob .* refused. The fan has stopped.")
     ann.set(quota="")

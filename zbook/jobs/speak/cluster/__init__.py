@@ -23,5 +23,5 @@ def open_cluster(address: str, jobs: list[Job], local: Machines) -> Iterator[Mac
     check_address(address)
     from zbook.jobs.speak.cluster.engine import Cluster
 
-    with closing(Cluster(full_address(address), jobs, local)) as crew:
-        yield crew
+    with closing(Cluster(full_address(address), jobs, local)) as cluster:
+        yield cluster

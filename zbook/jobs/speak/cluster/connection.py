@@ -21,7 +21,12 @@ LOST = (OSError, CancelledError)
 
 _CONNECT_SECONDS = 10
 # Source text, since a task that names a module which a worker lacks makes that worker exit.
-_VERSION = "__import__('importlib').import_module('zbook.jobs.speak.cluster.remote').version()"
+# zbook 0.2.0 has no `jobs.speak`, and answers from its own place.
+_VERSION = """__import__('importlib').import_module(
+    'zbook.jobs.speak.cluster.remote'
+    if __import__('importlib.util').util.find_spec('zbook.jobs.speak')
+    else 'zbook.jobs.cluster.remote'
+).version()"""
 
 
 def security_for(address: str) -> Security | None:

@@ -86,12 +86,13 @@ class _ClusterEngine:
         with ThreadPoolExecutor(1, thread_name_prefix="unpack") as aside:
             while True:
                 # One is handed over even with no worker, so that there is something to wait for.
-                while len(under_way) < max(self._team.room, 1) and (request := next_request()):
-                    order = self._name, self._options, self._identities[request.voice], request
-                    under_way[self._team.submit(remote.speak, *order, priority=0)] = request
+                capacity = max(self._workers.capacity, 1)
+                while len(under_way) < capacity and (request := next_request()):
+                    task = self._name, self._options, self._identities[request.voice], request
+                    under_way[self._workers.submit(remote.speak, *task, priority=0)] = request
                 if not (under_way or unpacking):
                     return
-                self._team.attend(seconds=0 if unpacking else 1)
+                self._workers.poll(seconds=0 if unpacking else 1)
                 arrived = [sent for sent in under_way if sent.done()]
                 unpacking += [aside.submit(_take, under_way.pop(a), a.result()) for a in arrived]
                 # While more arrive, the newest is unpacked as the one before it is stored.
@@ -104,23 +105,23 @@ class _ClusterEngine:
 
     def listen(self, listener: Listener, take: StoredTake, spoken: str) -> Future[Verdict]:
         flac = take.path.read_bytes() if take.path else b""
-        return self._team.submit(remote.listen, listener.language, flac, spoken, priority=1)
+        return self._workers.submit(remote.listen, listener.language, flac, spoken, priority=1)
 
     def wait(self, verdict: Future[Verdict]) -> None:
-        self._team.attend(seconds=1)
+        self._workers.poll(seconds=1)
 
     def close(self) -> None:
-        if team := vars(self).pop("_team", None):
-            team.close()
+        if workers := vars(self).pop("_workers", None):
+            workers.close()
 
     @cached_property
-    def _team(self) -> WorkerGroup:
+    def _workers(self) -> WorkerGroup:
         languages = frozenset(self._languages)
-        order = remote.Order(self._name, self._options, self._identities, languages)
-        return WorkerGroup(self._connection, order)
+        required = remote.Requirements(self._name, self._options, self._identities, languages)
+        return WorkerGroup(self._connection, required)
 
 
-def _take(request: Request, parcel: remote.PackedTake) -> Take:
-    flac = Flac.decode(parcel.flac) if parcel.flac else None
-    audio = flac.audio if flac else Audio(np.zeros(0, np.float32), parcel.rate)
-    return Take(request, audio, parcel.ended, parcel.marks, flac)
+def _take(request: Request, packed: remote.PackedTake) -> Take:
+    flac = Flac.decode(packed.flac) if packed.flac else None
+    audio = flac.audio if flac else Audio(np.zeros(0, np.float32), packed.rate)
+    return Take(request, audio, packed.ended, packed.marks, flac)

@@ -12,20 +12,22 @@ from distributed import get_worker, secede
 from zbook.audio import Flac, Mark
 from zbook.engines.interface import Request
 from zbook.engines.options import EngineOptions
+from zbook.engines.pool import EnginePool
+from zbook.engines.table import SPECS
 from zbook.engines.zonos2.identity import is_same_identity
 from zbook.errors import ZbookError
 from zbook.jobs.speak.checks import listener_for
-from zbook.jobs.speak.cluster.engines import preparing, resident
 from zbook.machine import code_version, limit_cores
 from zbook.pipeline.check.verdict import Verdict
 from zbook.voices.voice import Voice
 
 _TIMER_MS = 500
-_ears = ThreadPoolExecutor(1, thread_name_prefix="listen")
+_pool = EnginePool()
+_listening = ThreadPoolExecutor(1, thread_name_prefix="listen")
 
 
 @dataclass(frozen=True)
-class Order:
+class Requirements:
     """What a worker must have to take part."""
 
     engine: str
@@ -64,7 +66,7 @@ class WorkerFailed(Exception):
 
 
 @contextmanager
-def _owning_up() -> Iterator[None]:
+def _naming_worker() -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -80,27 +82,29 @@ def version() -> str:
     return code_version()
 
 
-def prepare(order: Order) -> Ready:
-    """Load what the order needs, or raise the reason why this worker cannot."""
+def prepare(required: Requirements) -> Ready:
+    """Load what the required needs, or raise the reason why this worker cannot."""
     limit_cores(get_worker().state.nthreads)
     _slow_timers()
-    with preparing(order.engine, _own(order.engine, order.options)) as engine:
-        for voice, identity in order.identities.items():
+    with _pool.using(required.engine, _local_options(required.engine, required.options)) as engine:
+        _pool.unload()  # Other engines give up their memory before this one loads.
+        for voice, identity in required.identities.items():
             if not is_same_identity(identity, engine.identity(voice)):
                 raise ZbookError(
                     f"It has other weights for the voice {voice.name} than the job has."
                 )
-        for language in order.languages:
-            _ears.submit(listener_for(language).prepare).result()
+        for language in required.languages:
+            _listening.submit(listener_for(language).prepare).result()
         return Ready(*engine.description_and_capacity())
 
 
 def speak(name: str, options: EngineOptions, identity: str, request: Request) -> PackedTake:
     """Holds its Dask thread until the engine has room, which shows Dask how busy the worker is."""
-    ticket = resident(name, _own(name, options)).submit(request, identity)
+    with _pool.using(name, _local_options(name, options)) as engine:
+        ticket = engine.submit(request, identity)
     ticket.admitted.wait()
     secede()
-    with _owning_up():
+    with _naming_worker():
         take = ticket.take.result()
     flac = Flac.encode(take.audio).content if take.audio.is_sound else b""
     return PackedTake(flac, take.audio.rate, take.ended, take.marks)
@@ -109,8 +113,8 @@ def speak(name: str, options: EngineOptions, identity: str, request: Request) ->
 def listen(language: str, flac: bytes, spoken: str) -> Verdict:
     secede()
     audio = Flac.decode(flac).audio
-    with _owning_up():
-        return _ears.submit(listener_for(language).judge, audio, spoken).result()
+    with _naming_worker():
+        return _listening.submit(listener_for(language).judge, audio, spoken).result()
 
 
 def _slow_timers() -> None:
@@ -120,10 +124,10 @@ def _slow_timers() -> None:
             timer.callback_time = max(timer.callback_time, _TIMER_MS)
 
 
-def _own(engine: str, options: EngineOptions) -> EngineOptions:
+def _local_options(engine: str, options: EngineOptions) -> EngineOptions:
     """A folder that the command names may lie elsewhere on this machine, or nowhere."""
     folder = os.environ.get("ZBOOK_MODEL_DIR")
-    if folder and (options.model_dir or engine == "zonos2"):
+    if folder and (options.model_dir or SPECS[engine].claims_model_dir):
         return replace(options, model_dir=folder)
     if options.model_dir and not Path(options.model_dir).is_dir():
         return replace(options, model_dir=None)

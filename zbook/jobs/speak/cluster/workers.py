@@ -1,4 +1,4 @@
-"""The workers that may do an order, and the tasks that they were given.
+"""The workers that may do an required, and the tasks that they were given.
 
 Dask places the tasks, moves them from slow workers and reruns those of dead ones. All that is
 decided here is who takes part, and how much is handed over at a time.
@@ -20,14 +20,14 @@ from zbook.jobs.speak.cluster.connection import Connection
 
 log = logging.getLogger(__name__)
 
-_ROLL_CALL_SECONDS = 0.5
+_REFRESH_SECONDS = 0.5
 _REMINDER_SECONDS = 600
-_FIRST = 9
+_PREPARE_PRIORITY = 9
 _MOST_FAILURES, _MOST_TRIES = 3, 8
 
 
 @dataclass
-class _Worker:
+class _DaskWorker:
     name: str
     threads: int
     question: Future[Any] | None = None
@@ -37,7 +37,7 @@ class _Worker:
 
 
 @dataclass(eq=False)
-class _Errand:
+class _DaskTask:
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     priority: int
@@ -49,39 +49,39 @@ class _Errand:
 
 
 class WorkerGroup:
-    """For one thread, which must call `attend` often."""
+    """For one thread, which must call `poll` often."""
 
-    def __init__(self, connection: Connection, order: remote.Order) -> None:
-        self._connection, self._order = connection, order
-        self._workers: dict[str, _Worker] = {}
-        self._errands: dict[_Errand, None] = {}
-        self._ended: SimpleQueue[tuple[_Errand, Future[Any]]] = SimpleQueue()
-        self._next_roll_call = self._next_reminder = 0.0
+    def __init__(self, connection: Connection, required: remote.Requirements) -> None:
+        self._connection, self._required = connection, required
+        self._workers: dict[str, _DaskWorker] = {}
+        self._tasks: dict[_DaskTask, None] = {}
+        self._ended: SimpleQueue[tuple[_DaskTask, Future[Any]]] = SimpleQueue()
+        self._next_refresh = self._next_reminder = 0.0
         self._losses = 0
         self._vet_scheduler()
 
     @property
-    def room(self) -> int:
+    def capacity(self) -> int:
         """Enough to fill every batch, with a little in reserve for each free slot."""
         return sum(w.ready.capacity + 2 * w.threads for w in self._workers.values() if w.ready)
 
     def submit(self, function: Callable[..., Any], *arguments: Any, priority: int) -> Future[Any]:
-        errand = _Errand(function, arguments, priority)
-        self._errands[errand] = None
-        self._send(errand)
-        return errand.result
+        task = _DaskTask(function, arguments, priority)
+        self._tasks[task] = None
+        self._send(task)
+        return task.result
 
-    def attend(self, seconds: float) -> None:
+    def poll(self, seconds: float) -> None:
         """Wait so long at most for a task to end, and keep up with workers that come and go."""
-        if time.monotonic() >= self._next_roll_call:
-            self._call_roll()
-        self._hear_answers()
+        if time.monotonic() >= self._next_refresh:
+            self._refresh()
+        self._read_answers()
         with suppress(Empty):
             self._collect(*self._ended.get(timeout=min(seconds, 0.05 if self._is_vetting else 0.5)))
 
     def close(self) -> None:
-        """Withdraw what has not ended, so that workers are free for the next order."""
-        for sent in *(e.sent for e in self._errands), *(w.question for w in self._workers.values()):
+        """Withdraw what has not ended, so that workers are free for the next required."""
+        for sent in *(t.sent for t in self._tasks), *(w.question for w in self._workers.values()):
             if sent:
                 sent.cancel()
 
@@ -106,9 +106,9 @@ class WorkerGroup:
                 "Install this zbook there, and start the scheduler again."
             )
 
-    def _call_roll(self) -> None:
+    def _refresh(self) -> None:
         present = self._connection.workers()
-        self._next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
+        self._next_refresh = time.monotonic() + _REFRESH_SECONDS
         # One that keeps dying must not end the run while an earlier one is still loading.
         earliest = next((address for address, w in self._workers.items() if w.question), None)
         for address in self._workers.keys() - present.keys():
@@ -121,7 +121,7 @@ class WorkerGroup:
             elif worker.ready:
                 log.info("The worker %s has left. Others take over its chunks.", worker.name)
         for address in present.keys() - self._workers.keys():
-            self._greet(address, present[address])
+            self._add(address, present[address])
         self._send_stranded()
         if self._accepted or self._is_vetting:
             self._next_reminder = 0
@@ -133,16 +133,16 @@ class WorkerGroup:
                 self._connection.address,
             )
 
-    def _greet(self, address: str, about: dict[str, Any]) -> None:
+    def _add(self, address: str, about: dict[str, Any]) -> None:
         name = address if about["name"] == address else f"{about['name']} ({address})"
-        worker = self._workers[address] = _Worker(name, about["nthreads"])
+        worker = self._workers[address] = _DaskWorker(name, about["nthreads"])
         if is_private(address):
             log.info("Preparing the worker %s.", name)
             worker.question = self._connection.version_on(address)
         else:
             self._refuse(worker, "It is not on loopback, and does not use TLS.")
 
-    def _hear_answers(self) -> None:
+    def _read_answers(self) -> None:
         for address, worker in self._workers.items():
             if not (question := worker.question) or not question.done():
                 continue
@@ -159,20 +159,20 @@ class WorkerGroup:
             else:
                 worker.has_same_version = True
                 worker.question = self._connection.start(
-                    remote.prepare, (self._order,), workers=[address], priority=_FIRST
+                    remote.prepare, (self._required,), workers=[address], priority=_PREPARE_PRIORITY
                 )
 
-    def _refuse(self, worker: _Worker, reason: str) -> None:
+    def _refuse(self, worker: _DaskWorker, reason: str) -> None:
         worker.ready = None
         log.warning("The worker %s is refused. %s", worker.name, reason)
 
     def _send_stranded(self) -> None:
         accepted = self._accepted
-        stranded = [errand for errand in self._errands if not errand.allowed & accepted]
-        if any(errand.sent for errand in stranded):
+        stranded = [task for task in self._tasks if not task.allowed & accepted]
+        if any(task.sent for task in stranded):
             self._count_loss()
-        for errand in stranded:
-            self._send(errand)
+        for task in stranded:
+            self._send(task)
 
     def _count_loss(self) -> None:
         """A nanny starts a dead worker under a new address, so Dask alone would never give up."""
@@ -183,40 +183,40 @@ class WorkerGroup:
                 "of memory, resume with a smaller --batch."
             )
 
-    def _send(self, errand: _Errand) -> None:
+    def _send(self, task: _DaskTask) -> None:
         """With nobody to do it, it waits for a worker to be accepted."""
-        if errand.sent:
-            errand.sent.cancel()
-        errand.allowed, errand.sent = self._accepted, None
-        if errand.allowed:
-            placing = {"workers": sorted(errand.allowed), "priority": errand.priority}
-            errand.sent = self._connection.start(errand.function, errand.arguments, **placing)
-            errand.sent.add_done_callback(lambda sent: self._ended.put((errand, sent)))
+        if task.sent:
+            task.sent.cancel()
+        task.allowed, task.sent = self._accepted, None
+        if task.allowed:
+            placing = {"workers": sorted(task.allowed), "priority": task.priority}
+            task.sent = self._connection.start(task.function, task.arguments, **placing)
+            task.sent.add_done_callback(lambda sent: self._ended.put((task, sent)))
 
-    def _collect(self, errand: _Errand, sent: Future[Any]) -> None:
-        if sent is not errand.sent:
+    def _collect(self, task: _DaskTask, sent: Future[Any]) -> None:
+        if sent is not task.sent:
             return
         if error := _failure(sent):
-            self._call_roll()
-            self._retry(errand, error)
+            self._refresh()
+            self._retry(task, error)
         else:
-            del self._errands[errand]
-            errand.sent, self._losses = None, 0
-            errand.result.set_result(sent.result())
+            del self._tasks[task]
+            task.sent, self._losses = None, 0
+            task.result.set_result(sent.result())
 
-    def _retry(self, errand: _Errand, error: BaseException) -> None:
+    def _retry(self, task: _DaskTask, error: BaseException) -> None:
         """One worker's trouble must not end the night. The same failure everywhere does."""
         if isinstance(error, remote.WorkerFailed):
-            errand.failed_on.add(error.address)
+            task.failed_on.add(error.address)
             if (worker := self._workers.get(error.address)) and worker.ready:
                 self._refuse(worker, error.reason)
         has_help = self._accepted or self._is_vetting
-        if len(errand.failed_on) >= _MOST_FAILURES or (errand.failed_on and not has_help):
+        if len(task.failed_on) >= _MOST_FAILURES or (task.failed_on and not has_help):
             raise ZbookError(f"Every worker that tried a chunk has failed. {_reason(error)}")
-        errand.tries += 1
-        if errand.tries > _MOST_TRIES:
+        task.tries += 1
+        if task.tries > _MOST_TRIES:
             raise ZbookError(f"Workers keep dying on one chunk. {_reason(error)}")
-        self._send(errand)
+        self._send(task)
 
 
 def _failure(ended: Future[Any]) -> BaseException | None:
