@@ -1,12 +1,15 @@
-"""Write a job's stored takes anew."""
+"""Writes a job's stored takes again, in another format or with another sound."""
 
+from collections.abc import Mapping
 from contextlib import closing, nullcontext
 from dataclasses import replace
+from typing import Any
 
 from zbook import engines
 from zbook.api import StrPath
 from zbook.api.prepare.choices import Choices, Values, given_values
-from zbook.api.prepare.output_options import GapChanges, TagChanges
+from zbook.api.prepare.option_names import FILES, SOUND, check_keywords
+from zbook.api.prepare.output_options import TagChanges
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.job import Job
 from zbook.jobs.progress import OnProgress
@@ -22,38 +25,29 @@ from zbook.jobs.store.workspace import Workspace, open_workspace
 from zbook.jobs.write.export import open_cache, publish, reserve, write_export
 from zbook.jobs.write.work import Work, placed
 from zbook.pipeline.export.cache import ChapterCache
-from zbook.pipeline.master.settings import Gaps, Mastering
 
 
 def export(
     job: str | None = None,
     *,
     output: StrPath,
-    format: str | None = None,
-    split: bool | None = None,
-    bitrate: int | None = None,
-    preset: str | None = None,
-    subtitles: str | None = None,
-    gaps: GapChanges | None = None,
-    loudness: float | None = None,
-    speed: float | None = None,
+    gaps: Mapping[str, int] | None = None,
     tags: TagChanges | None = None,
     partial: bool = False,
     force: bool = False,
     progress: OnProgress | None = None,
+    **keywords: Any,
 ) -> list[Result]:
     """Write every spoken chapter of a job, by default the latest, in another format or sound.
 
-    The file keeps these settings whenever it is written again. With `partial`, write the chapters
-    that are finished, even while the job is running.
+    `keywords` are the other options of `zbook export`, such as `format` and `loudness`. The file
+    keeps them whenever it is written again. With `partial`, only the finished chapters are
+    written, which works even while the job is running.
     """
-    given = given_values(
-        None, gaps, tags,
-        output=output, format=format, split=split, bitrate=bitrate, preset=preset,
-        subtitles=subtitles, loudness=loudness, speed=speed,
-    )  # fmt: skip
+    check_keywords("export", keywords, FILES, SOUND)
+    given = given_values(None, gaps, tags, output=output, **keywords)
     Choices(given).check()
-    if partial and preset:
+    if partial and given.get("preset"):
         raise UsageError("--preset acx is for a finished book, so it does not go with --partial.")
     with open_workspace() as workspace, closing(open_cache()) as cache:
         job_id = named_or_latest(workspace.connection, job)
@@ -62,33 +56,30 @@ def export(
             saved = workspace.job(job_id)
             require_takes(saved)
             chapters, notes = _spoken_chapters(workspace, saved, partial)
-            wanted = replace(_as_wished(workspace, saved, given), chapters=chapters)
-            if is_shared or (partial and notes):
-                result = _write_partial(workspace, saved, wanted, cache, force, progress)
-            else:
-                result = _write(workspace, saved, wanted, cache, force, progress)
+            wanted = replace(_export_with(workspace, saved, given), chapters=chapters)
+            write = _write_partial if is_shared or (partial and notes) else _write
+            result = write(workspace, saved, wanted, cache, force, progress)
             note_shown(workspace.connection, [job_id] if result.flagged else [])
             return [replace(result, notes=[*notes, *result.notes])]
 
 
-def _as_wished(workspace: Workspace, job: Job, given: Values) -> Export:
+def _export_with(workspace: Workspace, job: Job, given: Values) -> Export:
     """Return the export with the given options over those of its file, or else of the job."""
-    wishes, own = Choices(given).output_options, Choices(job.choices).output_options
-    target = wishes.target(wishes.change_tags(job.metadata))
-    gaps, mastering = own.change_gaps(Gaps()), own.change_mastering(Mastering())
-    base = Export(target, gaps, mastering, job.metadata, upkeep=Upkeep.RENEWED)
+    asked, own = Choices(given).output_options, Choices(job.choices).output_options
+    target = asked.target(asked.change_tags(job.metadata))
+    base = Export(target, *own.gaps_and_mastering(), job.metadata, upkeep=Upkeep.RENEWED)
     if earlier := workspace.exports.at(job, base):
         upkeep = Upkeep.RENEWED if earlier.upkeep is Upkeep.NONE else earlier.upkeep
-        # Subtitles that exist are renewed anyway, and only asking again may replace edited ones.
+        # Subtitles are renewed anyway, but edited ones are replaced only if they are asked for.
         kept = replace(earlier.target, path=target.path, subtitles=None)
         base = replace(earlier, target=kept, upkeep=upkeep)
     changes = {k: v for k, v in given.items() if k not in ("output", "format", "split")}
     return replace(
         base,
-        target=wishes.change_target(base.target),
-        gaps=wishes.change_gaps(base.gaps),
-        mastering=wishes.change_mastering(base.mastering),
-        tags=wishes.change_tags(base.tags),
+        target=asked.change_target(base.target),
+        gaps=asked.change_gaps(base.gaps),
+        mastering=asked.change_mastering(base.mastering),
+        tags=asked.change_tags(base.tags),
         changes=base.changes | changes,
         is_stale=True,
     )
@@ -144,7 +135,7 @@ def _write_partial(
     force: bool,
     progress: OnProgress | None,
 ) -> Result:
-    """Write what there is. The job does not renew it, and may be running in another process."""
+    """Write the finished chapters once. The job may be running in another process."""
     wanted = replace(wanted, target=replace(wanted.target, preset=None), upkeep=Upkeep.NONE)
     export = placed(workspace, job, wanted, force=force)
     earlier = workspace.exports.at(job, replace(export, chapters=None))

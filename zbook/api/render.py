@@ -1,19 +1,21 @@
-"""Render one book, or a shelf of them."""
+"""Renders one book, or several."""
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from zbook.api import StrPath
-from zbook.api.prepare.choices import GivenEngineOptions, given_values
+from zbook.api.prepare.choices import GivenEngineOptions, as_list, given_values
 from zbook.api.prepare.draft import Command, Draft, say_what_is_kept
 from zbook.api.prepare.failures import Failures
 from zbook.api.prepare.inputs import Shelf, find_books
 from zbook.api.prepare.library import Library
-from zbook.api.prepare.output_options import GapChanges, TagChanges
+from zbook.api.prepare.option_names import BOOK, FILES, SOUND, TAKES, TEXT, check_keywords
+from zbook.api.prepare.output_options import TagChanges
 from zbook.api.prepare.planner import Planner, require_language_of
 from zbook.api.prepare.recognise import Recogniser
 from zbook.api.sample import LONGEST_CHUNK_SECONDS, plan_sample
@@ -34,50 +36,31 @@ log = logging.getLogger(__name__)
 def render(
     books: StrPath | Iterable[StrPath],
     *,
-    voice: StrPath | None = None,
-    dialogue_voice: StrPath | None = None,
-    output: StrPath | None = None,
-    format: str | None = None,
-    split: bool | None = None,
-    bitrate: int | None = None,
-    preset: str | None = None,
-    subtitles: str | None = None,
-    loudness: float | None = None,
-    speed: float | None = None,
-    tags: TagChanges | None = None,
     chapters: str | None = None,
-    keep: Collection[str] | None = None,
-    language: str | None = None,
-    lexicon: StrPath | None = None,
-    chars_per_second: float | None = None,
-    max_seconds: float | None = None,
-    gaps: GapChanges | None = None,
+    tags: TagChanges | None = None,
+    gaps: Mapping[str, int] | None = None,
     options: GivenEngineOptions = None,
-    seed: int | None = None,
-    check: bool | None = None,
-    listen: bool | None = None,
     reset: bool = False,
     forget: Collection[str] = (),
     sample: bool = False,
     cluster: str | None = None,
     force: bool = False,
     progress: OnProgress | None = None,
+    **keywords: Any,
 ) -> list[Result]:
     """Turn books into audiobooks, speaking only the chunks that have no take yet.
 
+    `keywords` are the other options of `zbook render`, such as `voice`, `output` and `loudness`.
     A book's job keeps each option until it is given again or named in `forget`, and `reset`
-    starts from the defaults. A folder stands for the books in it. Every book, the voice and every
-    output are checked before the first word is spoken, and one bad book of several stops no
-    other. With `sample`, only half a minute of each book is spoken, and no job is made or changed.
+    starts from the defaults. A folder stands for the books in it. Everything is checked before
+    the first word is spoken, and one bad book stops no other. With `sample`, only half a minute
+    of each book is spoken, and no job is made or changed.
     """
-    given = given_values(
-        options, gaps, tags,
-        voice=voice, dialogue_voice=dialogue_voice, output=output, format=format, split=split,
-        bitrate=bitrate, preset=preset, subtitles=subtitles, loudness=loudness, speed=speed,
-        keep=keep, language=language, lexicon=lexicon, chars_per_second=chars_per_second,
-        max_seconds=max_seconds, seed=seed, check=check, listen=listen,
-    )  # fmt: skip
-    command = Command(given=given, reset=reset, forget=forget, chapters=chapters, force=force)
+    check_keywords("render", keywords, TEXT, BOOK, TAKES, FILES, SOUND)
+    given = given_values(options, gaps, tags, **keywords)
+    command = Command(
+        given=given, reset=reset, forget=as_list(forget), chapters=chapters, force=force
+    )
     if cluster is not None:
         if sample:
             raise UsageError("--sample is spoken here, so it does not go with --cluster.")
@@ -101,7 +84,7 @@ def render(
 
 
 def _check_for_shelf(shelf: Shelf, command: Command, planner: Planner) -> None:
-    """Refuse once what would fail for every book."""
+    """Raise one error for a fault that would otherwise be reported for every book."""
     choices = command.choices(None)
     choices.output_options.check_for_shelf(
         len(shelf.books), is_trial="output" not in choices.values
@@ -119,7 +102,7 @@ def _check_for_shelf(shelf: Shelf, command: Command, planner: Planner) -> None:
 
 
 def _drafts(shelf: Shelf, command: Command, planner: Planner, batch: Failures) -> Iterator[Draft]:
-    """Yield a draft for each book but the copies of another."""
+    """Yield a draft for each book, and leave out any that is a copy of another."""
     if not shelf.is_one_book:
         _check_for_shelf(shelf, command, planner)
     recogniser, first = Recogniser(planner.workspace), dict[str, Path]()
@@ -166,7 +149,7 @@ def _save_jobs(shelf: Shelf, command: Command, planner: Planner, batch: Failures
 
 
 def _with_voices(drafts: list[Draft], planner: Planner, batch: Failures) -> list[Draft]:
-    """Return the books that have a voice. If all have the same, its failure is the command's."""
+    """Return the books whose voice is found. If they share one that fails, raise one error."""
     voiced, narrators = [], set()
     for draft in drafts:
         with batch.trying(draft.path):

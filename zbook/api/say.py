@@ -1,4 +1,4 @@
-"""One short text to one audio file."""
+"""Speaks one short text to one audio file."""
 
 import os
 import re
@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
 from zbook.api import StrPath, absolute
 from zbook.api.prepare.cast import Casting
 from zbook.api.prepare.choices import Choices, GivenEngineOptions, given_values
+from zbook.api.prepare.option_names import TAKES, TEXT, check_keywords
 from zbook.api.prepare.planner import PacedPlan, Planner
 from zbook.audio import Audio
 from zbook.engines.interface import Progress, Request, Take
@@ -41,49 +43,38 @@ from zbook.pipeline.read.language import require_language
 from zbook.pipeline.sentences import has_words
 from zbook.storage import atomic_write
 
-# What `say` wrote, `say` may replace. No job has this id.
+# No job has this id, so `say` replaces only the files that it wrote itself.
 _OWNER = "say"
-_GAPS = Gaps(chapter_ms=0)
 
 
 def say(
     text: str,
     output: StrPath,
     *,
-    voice: StrPath | None = None,
-    language: str | None = None,
-    lexicon: StrPath | None = None,
-    chars_per_second: float | None = None,
-    max_seconds: float | None = None,
     options: GivenEngineOptions = None,
-    seed: int | None = None,
-    check: bool | None = None,
-    listen: bool | None = None,
     raw: bool = False,
     force: bool = False,
     progress: OnProgress | None = None,
+    **keywords: Any,
 ) -> Result:
     """Speak a text as a book would be spoken, and keep no job.
 
-    With `raw`, the engine gets the text as it is, once, and its samples are written as they are.
+    `keywords` are the other options of `zbook say`, such as `voice` and `seed`. With `raw`, the
+    engine gets the text as it is, once, and its samples are written as they are.
     """
+    check_keywords("say", keywords, TEXT, TAKES)
     path = absolute(output)
     target = Target(path, clip_format(path), split=False)
-    book = as_book(text, language or "en")
-    given = given_values(
-        options, voice=voice, lexicon=lexicon, chars_per_second=chars_per_second,
-        max_seconds=max_seconds, seed=seed, check=check, listen=listen,
-    )  # fmt: skip
+    book = as_book(text, keywords.pop("language", None) or "en")
+    given = given_values(options, **keywords)
     choices = Choices.of(given).check().for_language(book.metadata.language)
     choices = choices.changed(dialogue_voice=None)
     with connect_to_read() as connection:
         planner = Planner(Workspace.of(connection))
         paced = planner.plan(book, choices)
     with _clip(target, force, exact=raw) as write:
-        job, export = (
-            planner.job(_OWNER, paced, choices),
-            Export(target, _GAPS, Mastering(), book.metadata),
-        )
+        job = planner.job(_OWNER, paced, choices)
+        export = Export(target, Gaps(chapter_ms=0), Mastering(), book.metadata)
         if raw:
             audio, result = _speak_raw(text, job, path, planner.casting, progress)
         else:
@@ -103,10 +94,8 @@ def say_plan(
 ) -> Result:
     """Speak one short chapter to a file, with the sound that the book would have."""
     with _clip(target, force) as write:
-        wishes, job = choices.output_options, planner.job(_OWNER, paced, choices, earlier)
-        export = Export(
-            target, wishes.change_gaps(Gaps()), wishes.change_mastering(Mastering()), job.metadata
-        )
+        job = planner.job(_OWNER, paced, choices, earlier)
+        export = Export(target, *choices.output_options.gaps_and_mastering(), job.metadata)
         audio, result = _speak_checked(paced.plan, job, export, planner.casting, progress)
         write(audio)
     return result
@@ -114,23 +103,24 @@ def say_plan(
 
 @contextmanager
 def _clip(target: Target, force: bool, exact: bool = False) -> Iterator[Callable[[Audio], None]]:
-    """Reserve the file, and give what writes it."""
+    """Reserve the file, and yield a function that writes audio to it."""
     path = target.path
     with connect() as connection, TemporaryDirectory(prefix="zbook-") as temporary:
         outputs = Outputs(connection, _OWNER, target, force=force)
-        draft = Path(temporary, path.name)
+        encoded = Path(temporary, path.name)
         outputs.reserve([path])
 
         def write(audio: Audio) -> None:
-            write_audio(draft, audio, exact=exact, kbps=target.bitrate)
+            write_audio(encoded, audio, exact=exact, kbps=target.bitrate)
             with atomic_write(path) as scratch:
-                shutil.copyfile(draft, scratch)
+                shutil.copyfile(encoded, scratch)
                 outputs.before_publish(path, scratch)
 
         yield write
 
 
 def as_book(text: str, language: str) -> Book:
+    """Return a text as a book of one chapter."""
     try:
         text.encode()
     except UnicodeEncodeError:

@@ -1,5 +1,6 @@
-"""The command line: parse, call the API, print."""
+"""Runs the command line, where each command parses its options, calls the API and prints."""
 
+import io
 import logging
 import os
 import shlex
@@ -11,7 +12,7 @@ from typing import Any
 
 import click
 
-from zbook.cli import clean, render, review, serve, voices
+from zbook.cli import jobs, render, review, serve, voices
 from zbook.cli.display import MessageHandler
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.results import Interrupted, Unfinished
@@ -20,15 +21,18 @@ STOPPED_STATUS = 130
 
 
 class _Group(click.Group):
-    """The one place where a failure becomes a message and an exit status."""
+    """This turns every command's failure into a message and an exit status."""
 
     def __call__(self, *arguments: Any, **settings: Any) -> Any:
-        """As the program. Python would wait for Whisper, which cannot be interrupted."""
+        """Run as the program, which may change the standard streams and end the process."""
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().__call__(*arguments, **settings)
         except SystemExit as end:
             waited_for = sum(not thread.daemon for thread in threading.enumerate()) - 1
             if waited_for and end.code in (1, STOPPED_STATUS):
+                # Python would wait for Whisper's thread, which cannot be interrupted.
                 sys.stderr.flush()
                 os._exit(end.code)
             raise
@@ -42,6 +46,11 @@ class _Group(click.Group):
             click.echo("Stopped.", err=True)
             _offer_resume(ctx, stop)
             ctx.exit(STOPPED_STATUS)
+        except UnicodeEncodeError as error:
+            raise click.ClickException(
+                f"{error.object!r} cannot be written in {error.encoding}. "
+                "Use a UTF-8 locale, such as LC_ALL=C.UTF-8, and names that are valid in it."
+            ) from error
         except (ZbookError, OSError) as error:
             for line in str(error).splitlines():
                 click.echo(f"Error: {line}", err=True)
@@ -79,6 +88,6 @@ def main(ctx: click.Context) -> None:
     ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
 
 
-for module in render, review, clean, voices, serve:
+for module in render, jobs, review, voices, serve:
     for command in module.COMMANDS:
         main.add_command(command)

@@ -1,4 +1,4 @@
-"""Messages and progress go to standard error, and answers to standard output."""
+"""Prints answers to standard output, and messages and progress to standard error."""
 
 import json
 import logging
@@ -25,7 +25,7 @@ _FLAGGED_SHOWN = 20
 def _tqdm() -> Any:
     from tqdm import tqdm
 
-    # Its own lock is a semaphore, which a Mac reports as leaked after an abrupt end.
+    # tqdm's own lock is a semaphore, which a Mac reports as leaked after an abrupt end.
     tqdm.set_lock(threading.RLock())
     return tqdm
 
@@ -33,7 +33,7 @@ def _tqdm() -> Any:
 class MessageHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        # In one write, or another thread's line could come between the message and its end.
+        # One write keeps another thread's line from coming between the message and its end.
         _tqdm().write(f"{prefix}{record.getMessage()}\n", file=sys.stderr, end="")
 
 
@@ -44,10 +44,15 @@ def clock(seconds: float) -> str:
 
 
 def print_json(document: Any) -> None:
+    """Print JSON, whose characters are escaped only if standard output is not UTF-8."""
+
     def plain(value: Any) -> Any:
         return asdict(value) if is_dataclass(value) else os.fspath(value)  # type: ignore[arg-type]
 
-    click.echo(json.dumps(document, indent=2, default=plain))
+    is_utf8 = sys.stdout.encoding.lower() in ("utf-8", "utf8")
+    text = json.dumps(document, indent=2, default=plain, ensure_ascii=not is_utf8)
+    # A file name that is not UTF-8 holds lone surrogates, and Python's escape for them is JSON's.
+    click.echo(text.encode(errors="backslashreplace").decode())
 
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:
@@ -81,7 +86,7 @@ def locate(chunk: ChunkReport) -> str:
 
 
 class _Bar:
-    """A bar on a terminal. In a log, whole lines that thin out to one a minute."""
+    """This draws a bar on a terminal, and elsewhere prints lines that slow to one a minute."""
 
     def __init__(self, first: RunProgress) -> None:
         self._first, self.stage = first, first.stage
@@ -111,7 +116,7 @@ class _Bar:
 
     def _forecast(self, now: RunProgress) -> str:
         if not self._first.made:
-            # Counted from the first sound, so that loading the model does not skew it.
+            # The speed counts from the first sound, so that loading the model does not skew it.
             self._first, self._first_time = now, time.monotonic()
         gained, elapsed = now.done - self._first.done, time.monotonic() - self._first_time
         if gained <= 0 or elapsed < 0.5:
@@ -125,7 +130,7 @@ class _Bar:
 
 @contextmanager
 def progress_bar() -> Iterator[OnProgress]:
-    """The bar appears with the first report, so a run that speaks nothing shows none."""
+    """Yield a callback that draws a bar. A run that reports no progress shows none."""
     bar: _Bar | None = None
 
     def report(now: RunProgress) -> None:

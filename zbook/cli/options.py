@@ -1,7 +1,8 @@
-"""Options that several commands share. The API checks their ranges."""
+"""Declares the options that several commands share. The API checks their values."""
 
 from collections.abc import Callable
 from dataclasses import fields
+from enum import StrEnum
 from functools import reduce
 from typing import Any
 
@@ -11,21 +12,66 @@ from click import option
 from zbook.engines.options import TIERS, EngineOptions, Sampling
 from zbook.errors import UsageError
 from zbook.pipeline.book import SKIP_KINDS
+from zbook.pipeline.export.formats.table import DEFAULT_FORMAT, FORMATS
+from zbook.pipeline.master.settings import SOUND_OPTIONS, SoundOption
 
 Decorator = Callable[[Any], Any]
 
 
-def _group(*decorators: Decorator) -> Decorator:
+class Heading(StrEnum):
+    """A long help shows the options that have no heading, and then these groups in order."""
+
+    TEXT = "What is read"
+    FILES = "Files"
+    SOUND = "Sound"
+    TAGS = "Tags"
+    CHUNKS = "Chunks and takes"
+    KEPT = "Kept options"
+    SERVER = "Other machines"
+    MODEL = "Model"
+    SAMPLING = "Sampling (ZONOS2)"
+
+    def option(self, *names: str, **settings: Any) -> Decorator:
+        return option(*names, cls=_GroupedOption, heading=self, **settings)
+
+    def switch(self, name: str, help: str) -> Decorator:
+        """Return a flag that can be turned off too, since a job or `config.toml` may have it on."""
+        return self.option(f"--{name}/--no-{name}", default=None, help=help)
+
+
+class _GroupedOption(click.Option):
+    def __init__(self, *arguments: Any, heading: Heading, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.heading = heading
+
+
+class GroupedCommand(click.Command):
+    """This command's help shows its options under their headings."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
+        for heading in "Options", *Heading:
+            group = [each for each in options if getattr(each, "heading", "Options") == heading]
+            if rows := [row for each in group if (row := each.get_help_record(ctx))]:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
+
+
+TEXT, FILES, SOUND, TAGS, CHUNKS, KEPT, SERVER, MODEL, SAMPLING = Heading
+
+
+def _all(*decorators: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
 
 
-def _sampling(name: str, description: str) -> Decorator:
+def _sampling(name: str, help: str) -> Decorator:
     default = getattr(Sampling, name.replace("-", "_"))
-    return option(f"--{name}", type=type(default), help=f"{description}  [default: {default}]")
+    return SAMPLING.option(f"--{name}", type=type(default), help=f"{help}  [default: {default}]")
 
 
-def _gap(flag: str, field: str, after: str) -> Decorator:
-    return option(flag, field, type=int, metavar="N", help=f"Silence {after}, in milliseconds.")
+def _sound(name: str, sound: SoundOption) -> Decorator:
+    help = f"{sound.help}, from {sound.low:g} to {sound.high:g}.  [default: {sound.default:g}]"
+    return SOUND.option(f"--{sound.flag}", name, type=sound.kind, metavar=sound.metavar, help=help)
 
 
 def _kilobits(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
@@ -36,14 +82,19 @@ def _listed(given: tuple[str, ...]) -> list[str]:
     return [word.strip() for words in given for word in words.split(",")]
 
 
-def _switch(name: str, description: str) -> Decorator:
-    """Return a flag that can also be turned off, since a job or `config.toml` may have it on."""
-    return option(f"--{name}/--no-{name}", default=None, help=description)
+json_option = option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+force_option = FILES.option("--force", is_flag=True, help="Replace a file that is in the way.")
+dialogue_option = option("--dialogue-voice", metavar="VOICE", help="The voice for quoted speech.")
+batch_option = MODEL.option(
+    "--batch", type=int, metavar="N", help="Chunks spoken at once.  [default: by free memory]"
+)
+model_dir_option = MODEL.option(
+    "--model-dir", metavar="DIR", help="The model's folder, instead of a download."
+)
 
-
-kept_options = _group(
-    option("--reset", is_flag=True, help="Drop all options that the book's job has kept."),
-    option(
+kept_options = _all(
+    KEPT.option("--reset", is_flag=True, help="Drop all options that the book's job has kept."),
+    KEPT.option(
         "--forget",
         metavar="OPTION",
         multiple=True,
@@ -51,35 +102,28 @@ kept_options = _group(
         help="Drop one option that the job has kept, such as lexicon.",
     ),
 )
-json_option = option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-force_option = option("--force", is_flag=True, help="Replace a file that is in the way.")
-batch_option = option(
-    "--batch", type=int, metavar="N", help="Chunks spoken at once.  [default: by free memory]"
-)
-model_dir_option = option(
-    "--model-dir", metavar="DIR", help="The model's folder, instead of a download."
-)
 
-text_options = _group(
-    option("--language", metavar="L", help="The text's language, such as en or pt-BR."),
+text_options = _all(
     option("--lexicon", metavar="FILE", help="Your pronunciations, one `written = spoken` a line."),
-    option(
+    TEXT.option("--language", metavar="L", help="The text's language, such as en or pt-BR."),
+    CHUNKS.option(
         "--chars-per-sec",
         "chars_per_second",
         type=float,
         metavar="N",
         help="The pace that sizes chunks.  [default: the voice's, or by language]",
     ),
-    option(
+    CHUNKS.option(
         "--max-seconds",
         type=float,
         metavar="N",
-        help="The length that chunks are packed to.  [default: 40]",
+        help="The length to pack chunks to.  [default: 40]",
     ),
 )
-selection_options = _group(
+
+selection_options = _all(
     option("--chapters", metavar="1-3,7", help="Only these chapters."),
-    option(
+    TEXT.option(
         "--keep",
         metavar="KIND",
         multiple=True,
@@ -88,77 +132,71 @@ selection_options = _group(
     ),
 )
 
-output_options = _group(
-    option("--format", metavar="F", help="m4b, mp3, opus, flac or wav.  [default: by OUT, or m4b]"),
-    _switch("split", "Write one file per chapter into the folder OUT."),
-    option("--bitrate", metavar="KBPS", callback=_kilobits, help="Such as 96 or 96k."),
-    option("--preset", metavar="acx", help="Chapter files and credits, to ACX's audio figures."),
-    option("--subtitles", metavar="vtt|srt", help="Write the text, timed, beside the audio."),
-    option("--loudness", type=float, metavar="LUFS", help="From -30 to -16.  [default: -18]"),
-    option("--speed", type=float, metavar="X", help="The tempo, from 0.5 to 2. Pitch stays."),
-    _gap("--gap-ms", "chunk_ms", "between chunks within a paragraph"),
-    _gap("--paragraph-gap-ms", "paragraph_ms", "after a paragraph"),
-    _gap("--scene-gap-ms", "scene_ms", "at a scene break"),
-    _gap("--chapter-gap-ms", "chapter_ms", "between chapters"),
-    force_option,
-)
-
+_FORMAT_HELP = f"One of {', '.join(FORMATS)}.  [default: by OUT, or {DEFAULT_FORMAT}]"
 _TAGS = {
-    "title": ("TEXT", "The title"),
-    "author": ("NAME", "The author"),
-    "narrator": ("NAME", "The narrator"),
-    "series": ("NAME", "The series"),
-    "series_part": ("N", "The place in the series"),
-    "description": ("TEXT", "The description"),
-    "date": ("YYYY[-MM-DD]", "The date of publication"),
-    "publisher": ("NAME", "The publisher"),
-    "cover": ("FILE", "The cover"),
+    "title": ("TEXT", "The book's title."),
+    "author": ("NAME", "Who wrote it."),
+    "narrator": ("NAME", "Who reads it."),
+    "series": ("NAME", "The series that it belongs to."),
+    "series_part": ("N", "Its place in the series."),
+    "description": ("TEXT", "What it is about."),
+    "date": ("YYYY[-MM-DD]", "When it was published."),
+    "publisher": ("NAME", "Who published it."),
+    "cover": ("FILE", "A picture for its cover."),
 }
-tag_options = _group(
+
+output_options = _all(
+    FILES.option(
+        "--format",
+        metavar="F",
+        help=_FORMAT_HELP,
+    ),
+    FILES.switch("split", "Write one file per chapter into the folder OUT."),
+    FILES.option("--bitrate", metavar="KBPS", callback=_kilobits, help="Such as 96 or 96k."),
+    FILES.option("--preset", metavar="acx", help="Chapter files and credits, as ACX asks."),
+    FILES.option("--subtitles", metavar="vtt|srt", help="Write the text, timed, beside the audio."),
+    force_option,
+    *(_sound(name, sound) for name, sound in SOUND_OPTIONS.items()),
     *(
-        option(f"--{name.replace('_', '-')}", metavar=metavar, help=f"{what}, for the tags.")
-        for name, (metavar, what) in _TAGS.items()
-    )
+        TAGS.option(f"--{name.replace('_', '-')}", metavar=metavar, help=help)
+        for name, (metavar, help) in _TAGS.items()
+    ),
 )
 
-voice_options = _group(
+voice_options = _all(
     option(
         "--voice",
         metavar="VOICE",
         help="A .zonos file, an enrolled name, a clip to clone, or ENGINE:NAME.  "
         "[default: a built-in voice]",
     ),
-    option("--seed", type=int, metavar="N", help="Another seed gives other takes."),
-    _switch("check", "Check each take, or accept any that has audio.  [default: check]"),
-    option(
-        "--listen/--no-listen",
-        default=None,
-        help="Check each take's words with Whisper.  [default: if the engine can skip words]",
+    CHUNKS.option("--seed", type=int, metavar="N", help="Another seed gives other takes."),
+    CHUNKS.switch("check", "Check each take, or accept any that has audio.  [default: check]"),
+    CHUNKS.switch(
+        "listen", "Check each take's words with Whisper.  [default: if the engine can skip words]"
     ),
 )
 
-dialogue_option = option("--dialogue-voice", metavar="VOICE", help="Reads quoted speech.")
-
-server_options = _group(
-    option("--server", metavar="URL", help="Speak through this server. VOICE is then its name."),
-    option("--server-model", metavar="NAME", help="The model to ask the server for."),
-    option("--server-fields", metavar="JSON", help="More fields for each request to the server."),
+server_options = _all(
+    SERVER.option("--server", metavar="URL", help="Speak through this server, which names VOICE."),
+    SERVER.option("--server-model", metavar="NAME", help="The model to ask the server for."),
+    SERVER.option("--server-fields", metavar="JSON", help="More fields for each request to it."),
 )
 
-model_options = _group(
-    option("--quant", type=click.Choice(TIERS), help="The ZONOS2 tier.  [default: by memory]"),
+model_options = _all(
+    MODEL.option("--quant", type=click.Choice(TIERS), help="ZONOS2's tier.  [default: by memory]"),
     model_dir_option,
-    _switch("exact", "float32 arithmetic on plain MLX operations. Slow."),
+    MODEL.switch("exact", "float32 arithmetic on plain MLX operations. Slow."),
 )
 
-speaking_options = _group(
+speaking_options = _all(
     model_options,
     batch_option,
-    option("--speaking-rate", type=int, metavar="0..7", help="From slowest to fastest."),
-    _switch("expressive", "Livelier, and less close to the cloned voice."),
-    _switch("clean-background", "The voice's clip has no noise behind it."),
-    option("--max-new-tokens", type=int, metavar="N", help="The step limit of each chunk."),
-    option("--greedy", is_flag=True, help="The same as --temperature 0."),
+    MODEL.option("--speaking-rate", type=int, metavar="0..7", help="From slowest to fastest."),
+    MODEL.switch("expressive", "Livelier, and less close to the cloned voice."),
+    MODEL.switch("clean-background", "The voice's clip has no noise behind it."),
+    MODEL.option("--max-new-tokens", type=int, metavar="N", help="The step limit of each chunk."),
+    SAMPLING.option("--greedy", is_flag=True, help="The same as --temperature 0."),
     _sampling("temperature", "How freely codes are drawn."),
     _sampling("top-k", "Draw from this many codes. 0 is all."),
     _sampling("top-p", "Draw from this share of the probability. 0 is all."),
@@ -174,16 +212,13 @@ def _take(values: dict[str, Any], names: list[str]) -> dict[str, Any]:
 
 
 def take_engine_options(values: dict[str, Any]) -> dict[str, Any]:
-    """Remove the model and speaking options from a command's values, and return those given."""
+    """Remove the engine's options from a command's values, and return those that were given."""
     sampling = _take(values, [field.name for field in fields(Sampling)])
     if values.pop("greedy", False) and sampling.setdefault("temperature", 0.0):
         raise UsageError("--greedy means --temperature 0. Give only one of them.")
     return sampling | _take(values, [field.name for field in fields(EngineOptions)])
 
 
-def take_gaps(values: dict[str, Any]) -> Any:
-    return _take(values, ["chunk_ms", "paragraph_ms", "scene_ms", "chapter_ms"])
-
-
 def take_tags(values: dict[str, Any], *others: str) -> Any:
+    """Remove the tags from a command's values, and return those that were given."""
     return _take(values, [*_TAGS, *others])

@@ -1,7 +1,10 @@
-"""The commands that work on books and their jobs."""
+"""Defines the commands that take a book: render and plan."""
 
+import shutil
+import sys
+import textwrap
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,18 +13,24 @@ from zbook.cli import options
 from zbook.cli.display import clock, print_json, print_table, progress_bar, summarise
 from zbook.jobs.progress import OnProgress
 from zbook.jobs.results import Result, Unfinished
+from zbook.pipeline.book import PARAGRAPH_BREAK
+from zbook.pipeline.read.readers import READERS
+
+if TYPE_CHECKING:
+    from zbook.api.plan import TimedChapter
 
 FLAGGED_STATUS = 3
 RESUME_OPTIONS = "zbook.resume_options"
+_BOOK_FORMATS = f"Formats of BOOK: {', '.join(reader.name for reader in READERS)}."
 
 
 def _note_for_resuming(ctx: click.Context, _: click.Parameter, address: str | None) -> str | None:
-    """A job does not store its cluster, so the offer to resume must name it."""
+    """Note the cluster for the offer to resume, since a job does not store it."""
     ctx.meta[RESUME_OPTIONS] = ["--cluster", address] if address else []
     return address
 
 
-_cluster_option = click.option(
+cluster_option = options.SERVER.option(
     "--cluster",
     metavar="ADDRESS",
     callback=_note_for_resuming,
@@ -30,6 +39,7 @@ _cluster_option = click.option(
 
 
 def run_and_report(run: Callable[[OnProgress], list[Result]], as_json: bool) -> None:
+    """Run a command with a progress bar, print its results, and set the exit status."""
     try:
         with progress_bar() as progress:
             results = run(progress)
@@ -49,7 +59,7 @@ def _report(results: list[Result], as_json: bool) -> None:
         print_json(results)
 
 
-@click.command()
+@click.command(cls=options.GroupedCommand, epilog=_BOOK_FORMATS)
 @click.argument("books", metavar="BOOK...", nargs=-1, required=True)
 @click.option(
     "-o",
@@ -64,10 +74,9 @@ def _report(results: list[Result], as_json: bool) -> None:
 @options.selection_options
 @options.text_options
 @options.output_options
-@options.tag_options
 @options.speaking_options
 @options.kept_options
-@_cluster_option
+@cluster_option
 @options.json_option
 def render(books: tuple[str, ...], as_json: bool, **values: Any) -> None:
     """Turn books into audiobooks.
@@ -80,68 +89,13 @@ def render(books: tuple[str, ...], as_json: bool, **values: Any) -> None:
     zbook render book.epub --voice alice.zonos -o book.m4b
     zbook render shelf/ -o library/
     """
-    values.update(options=options.take_engine_options(values), gaps=options.take_gaps(values))
-    values.update(tags=options.take_tags(values))
-    run_and_report(
-        lambda progress: zbook.render(books, progress=progress, **values),
-        as_json,
-    )
+    values.update(options=options.take_engine_options(values), tags=options.take_tags(values))
+    run_and_report(lambda progress: zbook.render(books, progress=progress, **values), as_json)
 
 
-@click.command()
-@click.argument("job", required=False)
-@click.option("--all", "everything", is_flag=True, help="Every unfinished job, in one run.")
-@options.batch_option
-@options.model_dir_option
-@_cluster_option
-@options.force_option
-@options.json_option
-def resume(job: str | None, as_json: bool, **values: Any) -> None:
-    """Finish a job: by default, the latest unfinished one."""
-    run_and_report(lambda progress: zbook.resume(job, progress=progress, **values), as_json)
-
-
-@click.command()
-@click.argument("job", required=False)
-@click.option("-o", "--output", metavar="OUT", required=True, help="The file or folder to write.")
-@options.output_options
-@options.tag_options
-@click.option("--language", metavar="L", help="The language, for the tags.")
-@click.option("--partial", is_flag=True, help="Only the finished chapters, even of a running job.")
-@options.json_option
-def export(job: str | None, as_json: bool, **values: Any) -> None:
-    """Write a job in another format, or with another sound or other tags.
-
-    Nothing is spoken again. With no JOB, the latest one.
-
-    \b
-    zbook export -o book.mp3 --paragraph-gap-ms 900
-    """
-    values.update(gaps=options.take_gaps(values), tags=options.take_tags(values, "language"))
-    run_and_report(lambda progress: zbook.export(job, progress=progress, **values), as_json)
-
-
-@click.command()
-@click.argument("job", required=False)
-@options.json_option
-def status(job: str | None, as_json: bool) -> None:
-    """Show how far jobs have come."""
-    jobs = zbook.status(job)
-    if as_json:
-        print_json(jobs)
-    elif jobs:
-        rows = [(j.job, j.state, f"{j.done}/{j.chunks}", j.flagged, j.title) for j in jobs]
-        print_table([("JOB", "STATE", "CHUNKS", "FLAGGED", "TITLE"), *rows])
-        files = [(j.job, f.state, f.path) for j in jobs for f in j.files]
-        if files := [row for row in files if job or row[1] != "current"]:
-            click.echo()
-            print_table([("JOB", "FILE", "PATH"), *files])
-    else:
-        click.echo("There are no jobs yet.", err=True)
-
-
-@click.command()
+@click.command(cls=options.GroupedCommand, epilog=_BOOK_FORMATS)
 @click.argument("book")
+@click.option("--text", is_flag=True, help="Print the words as they will be spoken.")
 @click.option("--voice", metavar="VOICE", help="The voice whose pace to assume.")
 @options.dialogue_option
 @click.option("--script", metavar="FILE.md", help="Write the text there, to edit and then render.")
@@ -151,7 +105,7 @@ def status(job: str | None, as_json: bool) -> None:
 @options.text_options
 @options.kept_options
 @options.json_option
-def plan(book: str, as_json: bool, **values: Any) -> None:
+def plan(book: str, text: bool, as_json: bool, **values: Any) -> None:
     """Show what would be read and what skipped. Needs no model."""
     values.update(options=options.take_engine_options(values))
     planned = zbook.plan(book, **values)
@@ -159,28 +113,32 @@ def plan(book: str, as_json: bool, **values: Any) -> None:
     if script := values["script"]:
         click.echo(f"Wrote {script}. Edit it, then give it to `zbook render`.", err=True)
     if as_json:
-        print_json(
-            {
-                "title": about.title,
-                "author": about.author,
-                "language": about.language,
-                "chapters": planned.chapters,
-                "skipped": planned.skipped,
-            }
-        )
+        tags = {"title": about.title, "author": about.author, "language": about.language}
+        print_json(tags | {"chapters": planned.chapters, "skipped": planned.skipped})
         return
-    lengths = [sum(chunk.seconds for chunk in chapter.chunks) for chapter in planned.chapters]
     author = f" by {about.author}" if about.author else ""
-    click.echo(f"{about.title}{author} ({about.language}), about {clock(sum(lengths))}\n")
-    rows = [
-        (chapter.number, clock(seconds), len(chapter.chunks), chapter.title)
-        for chapter, seconds in zip(planned.chapters, lengths, strict=True)
-    ]
-    print_table([("NO.", "LENGTH", "CHUNKS", "TITLE"), *rows])
+    length = clock(sum(chapter.seconds for chapter in planned.chapters))
+    click.echo(f"{about.title}{author} ({about.language}), about {length}\n")
+    if text:
+        click.echo("\n\n".join(map(_spoken_text, planned.chapters)))
+    else:
+        rows = [(c.number, clock(c.seconds), len(c.chunks), c.title) for c in planned.chapters]
+        print_table([("NO.", "LENGTH", "CHUNKS", "TITLE"), *rows])
     if planned.skipped:
         click.echo("\nSkipped, unless you pass --keep KIND:\n")
         skips = [(s.kind, f"{s.chars:,}", f"{s.what}: {s.reason}") for s in planned.skipped]
         print_table([("KIND", "CHARACTERS", "WHAT AND WHY"), *skips])
 
 
-COMMANDS = (render, resume, export, status, plan)
+def _spoken_text(chapter: TimedChapter) -> str:
+    """Return a chapter's chunks with their numbers. In a pipe, each paragraph is one line."""
+    width = shutil.get_terminal_size().columns - 8 if sys.stdout.isatty() else sys.maxsize
+    blocks = [f"# {chapter.number}. {chapter.title} ({clock(chapter.seconds)})"]
+    for number, chunk in enumerate(chapter.chunks, chapter.first_chunk):
+        words = f"[{chunk.voice}] {chunk.spoken}" if chunk.voice else chunk.spoken
+        paragraphs = [textwrap.fill(each, max(width, 20)) for each in words.split(PARAGRAPH_BREAK)]
+        blocks.append(f"{number:5}  " + "\n".join(paragraphs).replace("\n", f"\n{'':7}"))
+    return "\n\n".join(blocks)
+
+
+COMMANDS = (render, plan)

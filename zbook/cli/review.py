@@ -1,4 +1,4 @@
-"""The commands that deal with flagged chunks."""
+"""Defines the commands that mend a book: review, retake, corrections and undo."""
 
 from typing import Any
 
@@ -75,14 +75,10 @@ def corrections(job: str | None, as_json: bool) -> None:
     if as_json:
         print_json(found)
     elif found:
+        places = [each.chunk or (each.kind if each.used else "not used") for each in found]
         rows = [
-            (
-                c.number,
-                c.chunk or (c.kind if c.used else "not used"),
-                excerpt(c.written),
-                excerpt(c.replacement),
-            )
-            for c in found
+            (each.number, place, excerpt(each.written), excerpt(each.replacement))
+            for each, place in zip(found, places, strict=True)
         ]
         print_table([("NO.", "CHUNK", "WRITTEN", "READ AS"), *rows])
     else:

@@ -1,3 +1,5 @@
+"""Defines the command serve."""
+
 from contextlib import suppress
 from typing import Any
 
@@ -7,21 +9,15 @@ from zbook.cli import options
 from zbook.errors import needing_extra
 
 
-@click.command()
+@click.command(cls=options.GroupedCommand, context_settings={"show_default": True})
 @click.option(
     "--host",
     default="127.0.0.1",
-    show_default=True,
     metavar="H",
     help="The address to listen on. Any but loopback needs a token.",
 )
 @click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8765,
-    show_default=True,
-    metavar="N",
-    help="0 picks a free one.",
+    "--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="0 picks a free one."
 )
 @options.speaking_options
 def serve(host: str, port: int, **values: Any) -> None:
@@ -29,10 +25,9 @@ def serve(host: str, port: int, **values: Any) -> None:
     with needing_extra("serve", "zbook serve"):
         from zbook.api.prepare.choices import Choices, given_values
         from zbook.web import server
+    choices = Choices(given_values(options.take_engine_options(values)))
     with suppress(KeyboardInterrupt):
-        server.serve(
-            host, port, Choices(given_values(options.take_engine_options(values))).engine_options
-        )
+        server.serve(host, port, choices.engine_options)
 
 
 COMMANDS = (serve,)

@@ -1,4 +1,4 @@
-"""The options for one book: the command's, then those that its job kept, then the user's own."""
+"""Merges a book's options. The command overrules the job, which overrules `config.toml`."""
 
 import os
 import shlex
@@ -11,30 +11,31 @@ from typing import Any
 
 from zbook.api import absolute
 from zbook.api.prepare.config import read_config
-from zbook.api.prepare.option_names import OPTIONS, flag_of, name_of
-from zbook.api.prepare.output_options import GapChanges, OutputOptions, TagChanges, known_changes
+from zbook.api.prepare.option_names import FILES, OPTIONS, flag_of, name_of
+from zbook.api.prepare.output_options import OutputOptions, TagChanges
 from zbook.engines.options import EngineOptions, Sampling, check_range
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.job import Job
 from zbook.pipeline.export.formats.table import DEFAULT_FORMAT, FORMATS
+from zbook.pipeline.master.settings import SOUND_OPTIONS, Gaps
 from zbook.pipeline.read.language import require_language
 from zbook.pipeline.read.read_book import kept_kinds
 from zbook.voices.pace import pace_language
 
 Values = dict[str, Any]
 GivenEngineOptions = EngineOptions | Mapping[str, Any] | None
-"""As a mapping, they can give a default value in place of one that a job has kept."""
+"""Only a mapping can put a default value in place of one that a job has kept."""
 
-FORM = ("output", "format", "split", "preset", "bitrate", "subtitles")
-"""The options that say which files are written."""
+FORM = tuple(FILES)
 _DEFAULTS: Values = {"keep": (), "max_seconds": 40, "seed": 0, "check": True, "split": False}
 _SAMPLING = [each.name for each in fields(Sampling)]
 _ENGINE = [each.name for each in fields(EngineOptions) if each.name != "sampling"]
+_GAPS = [each.name for each in fields(Gaps) if each.name in SOUND_OPTIONS]
 
 
 def given_values(
     options: GivenEngineOptions = None,
-    gaps: GapChanges | None = None,
+    gaps: Mapping[str, int] | None = None,
     tags: TagChanges | None = None,
     **others: Any,
 ) -> Values:
@@ -45,27 +46,38 @@ def given_values(
         options = {name: own[name] for name in _ENGINE + _SAMPLING if own[name] != usual[name]}
     elif unknown := set(options or ()).difference(_ENGINE, _SAMPLING):
         raise UsageError(f"There is no engine option {min(unknown)!r}.")
-    changes = known_changes("gap", gaps, GapChanges) | known_changes("tag", tags, TagChanges)
-    values = {k: v for k, v in (others | dict(options or {}) | changes).items() if v is not None}
+    for what, names, known in ("gap", gaps, _GAPS), ("tag", tags, TagChanges.__annotations__):
+        if unknown := set(names or ()).difference(known):
+            choices = ", ".join(known)
+            raise UsageError(f"There is no {what} {min(unknown)!r}. Choose from {choices}.")
+    groups = (dict(group or {}) for group in (others, options, gaps, tags))
+    values: Values = {k: v for group in groups for k, v in group.items() if v is not None}
     for name, value in values.items():
         if name in ("output", "lexicon", "cover", "model_dir") and value != "":
             values[name] = f"{absolute(value)}{'/' * os.fspath(value).endswith('/')}"
         elif name in ("voice", "dialogue_voice"):
             values[name] = os.fspath(value)
         elif name == "keep":
-            values[name] = list(value)
+            values[name] = as_list(value)
     return values
+
+
+def as_list(names: Collection[str]) -> list[str]:
+    """Return the names as a list. One string may hold several, with commas between them."""
+    return [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names)
 
 
 @dataclass(frozen=True)
 class Choices:
+    """This holds every option of one book by name, and says which were given and which kept."""
+
     values: Values
     given: Collection[str] = ()
     kept: Collection[str] = ()
     voices: Mapping[str, str] | None = None
-    """The user's voice for each language, if neither the command nor the job decides."""
+    """These are the voices of `config.toml` by language, unless the command or job has one."""
     lines: Mapping[str, str] | None = None
-    """Where `config.toml` names each of its voices and its lexicon."""
+    """These are the lines where `config.toml` names each of its voices and its lexicon."""
 
     @classmethod
     def of(
@@ -76,10 +88,10 @@ class Choices:
         reset: bool = False,
         forget: Collection[str] = (),
     ) -> Choices:
-        """Merge a command's options with a job's. The user's defaults apply where it has none.
+        """Merge a command's options with those that its job has kept.
 
-        A job that has left an option alone has chosen zbook's default, or a new `config.toml`
-        would replace every finished book.
+        `config.toml` applies only to a new job and to options that are reset or forgotten.
+        Otherwise an edit to it would change every finished book.
         """
         forgotten = {name_of(each) for each in forget}
         forgotten |= {"server_model", "server_fields"} if "server" in forgotten else set()
@@ -106,6 +118,7 @@ class Choices:
         return replace(self, values=merged)
 
     def for_language(self, language: str) -> Choices:
+        """Return the choices with the voice that `config.toml` has for this language, if any."""
         voices = self.voices or {}
         voice = voices.get(language.lower()) or voices.get(pace_language(language))
         return self.changed(voice=voice) if voice else self
@@ -170,8 +183,7 @@ def _overruled(earlier: Values, given: Values) -> Values:
         "split": names_file,
         "preset": names_file or format not in (None, "mp3") or given.get("split") is False,
         "bitrate": "preset" in given or format not in (None, _format_of(earlier)),
-        "loudness": "preset" in given,
-        "chapter_ms": "preset" in given,
+        **{name: "preset" in given and o.by_preset for name, o in SOUND_OPTIONS.items()},
         "quant": "model_dir" in given,
         "model_engine": "model_dir" in given,
         "listen": given.get("check") is False,

@@ -1,4 +1,4 @@
-"""The user's own defaults, in `config.toml` in ZBOOK_HOME."""
+"""Reads the user's defaults from `config.toml` in ZBOOK_HOME."""
 
 import re
 import tomllib
@@ -17,10 +17,10 @@ _VOICES, _PATHS = ("voice", "dialogue_voice"), ("output", "lexicon", "model_dir"
 
 
 def read_config(check: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
-    """Return the defaults by name, and under "voices" one for each language.
+    """Return the defaults by name, with a voice for each language under "voices".
 
-    Under "lines" is the place of each voice and lexicon, which is looked for only when it is used.
-    `check` raises for options that are wrong, and the first line to make it do so is named.
+    "lines" says where each voice and lexicon is set, for errors that come only when it is used.
+    `check` raises for wrong options, and the error names the first line that makes it do so.
     """
     path = home() / "config.toml"
     text = read_text(path) if file_bytes(path) else ""
@@ -28,7 +28,7 @@ def read_config(check: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         advice = f'{error.msg}. A line looks like: voice = "alice"'
-        # Text from a web page looks right, and so the cause must be named.
+        # A line that was pasted from a web page looks right, so the message must name the cause.
         if error.doc.startswith("\N{NO-BREAK SPACE}", error.pos):
             advice = "This line has a no-break space. Type an ordinary one in its place."
         raise ZbookError(f"{path}, line {error.lineno}: {advice}") from None
@@ -37,10 +37,8 @@ def read_config(check: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
     # The server's options make sense only once its address is known.
     options = sorted(document.items(), key=lambda entry: entry[0] != "server")
     lines: dict[str, int] = {}
-    for is_language, (key, value) in [
-        *((False, o) for o in options),
-        *((True, v) for v in voices.items()),
-    ]:
+    entries = [(False, *each) for each in options] + [(True, *each) for each in voices.items()]
+    for is_language, key, value in entries:
         line = _line_of(key, text, after=_line_of("voices", text) - 1 if is_language else 0)
         try:
             name = _language(key) if is_language else _option(key, value)
@@ -94,7 +92,7 @@ def _value(name: str, value: Any, folder: Path) -> Any:
 
 
 def _line_of(key: str, text: str, after: int = 0) -> int:
-    """Return the line that sets a key. One that starts with it counts before one that has it."""
+    """Return the number of the line that sets a key, and prefer a line that starts with it."""
     sets = rf"""["']?{re.escape(key)}["']?\s*[=.\]]"""
     lines = list(enumerate(text.split("\n"), 1))[after:]
     patterns = rf"[\s\[]*{sets}", rf"[^#]*?(?<![\w-]){sets}"

@@ -1,10 +1,10 @@
-"""From the export options of a command to a target, a sound and tags."""
+"""Checks a command's options for its output, and turns them into files, sound and tags."""
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
 
 from zbook.api import StrPath, absolute
 from zbook.engines.options import check_range
@@ -16,21 +16,13 @@ from zbook.pipeline.export.encode import check_bitrate
 from zbook.pipeline.export.formats.table import FORMATS
 from zbook.pipeline.export.tags import storable
 from zbook.pipeline.export.target import Target, check_writable, choose_target
-from zbook.pipeline.master.settings import Gaps, Mastering
+from zbook.pipeline.master.settings import SOUND_OPTIONS, Gaps, Mastering
 from zbook.pipeline.read.language import require_language
 from zbook.pipeline.timing.subtitles import SUBTITLES
 
-_LONGEST_GAP_MS = 60_000
 _LONGEST_TAG = 20_000
 _LARGEST_COVER_BYTES = LARGEST_COVER_MB * 10**6
 _TAGS_OF_ONE_BOOK = ("title", "cover", "description", "series_part")
-
-
-class GapChanges(TypedDict, total=False):
-    chunk_ms: int
-    paragraph_ms: int
-    scene_ms: int
-    chapter_ms: int
 
 
 class TagChanges(TypedDict, total=False):
@@ -48,7 +40,7 @@ class TagChanges(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class OutputOptions:
-    """What a command says about its output. None leaves a choice to the book or the job."""
+    """These options say how a book is written. What is not given is left as it is."""
 
     output: StrPath | None = None
     format: str | None = None
@@ -56,48 +48,45 @@ class OutputOptions:
     bitrate: int | None = None
     preset: str | None = None
     subtitles: str | None = None
-    gaps: GapChanges | None = None
-    loudness: float | None = None
-    speed: float | None = None
-    tags: TagChanges | None = None
+    sound: dict[str, float] = field(default_factory=dict)
+    tags: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, values: dict[str, Any]) -> OutputOptions:
         """Pick the options for the output from all that are given by name."""
-        gaps, tags, own = (
-            {name: values[name] for name in kind.__annotations__ if name in values}
-            for kind in (GapChanges, TagChanges, cls)
+        own, sound, tags = (
+            {name: values[name] for name in names if values.get(name) is not None}
+            for names in (cls.__annotations__, SOUND_OPTIONS, TagChanges.__annotations__)
         )
-        return cls(**own, gaps=cast(GapChanges, gaps), tags=cast(TagChanges, tags))
+        return cls(**own, sound=sound, tags=tags)
 
     def __post_init__(self) -> None:
-        check_range("loudness", self.loudness, -30, -16)
-        check_range("speed", self.speed, 0.5, 2)
         check_range("bitrate", self.bitrate, 1, whole=True)
-        for name, milliseconds in known_changes("gap", self.gaps, GapChanges).items():
-            option = name.replace("_ms", "_gap_ms").removeprefix("chunk_")
-            check_range(option, milliseconds, 0, _LONGEST_GAP_MS, whole=True)
+        for name, value in self.sound.items():
+            option = SOUND_OPTIONS[name]
+            check_range(option.flag, value, option.low, option.high, whole=option.kind is int)
         if self.subtitles not in (None, *SUBTITLES):
             raise UsageError(f"--subtitles is {' or '.join(SUBTITLES)}, not {self.subtitles!r}.")
         if self.preset not in (None, "acx"):
             raise UsageError(f"The only preset is acx, not {self.preset!r}.")
         if self.preset:
-            self._fit_acx()
+            self._check_preset()
+
+    def gaps_and_mastering(self) -> tuple[Gaps, Mastering]:
+        return self.change_gaps(Gaps()), self.change_mastering(Mastering())
 
     def change_gaps(self, gaps: Gaps) -> Gaps:
-        return replace(gaps, **known_changes("gap", self.gaps, GapChanges))
+        return self._change_sound(gaps)
 
     def change_mastering(self, mastering: Mastering) -> Mastering:
-        loudness = mastering.loudness if self.loudness is None else self.loudness
-        return Mastering(float(loudness), float(self.speed or mastering.speed))
+        return self._change_sound(mastering)
 
     def change_tags(self, metadata: Metadata) -> Metadata:
-        """An empty text removes a tag."""
-        changes = known_changes("tag", self.tags, TagChanges)
-        return replace(metadata, **{name: _tag(name, value) for name, value in changes.items()})
+        """Return the metadata with the given tags. An empty text removes a tag."""
+        return replace(metadata, **{name: _tag(name, value) for name, value in self.tags.items()})
 
     def target(self, metadata: Metadata, *, shared: bool = False) -> Target:
-        """An output that several books share is a folder, where each book's title is its name."""
+        """Return where a book is written. A `shared` output is a folder for several books."""
         out = None if self.output is None else absolute(self.output)
         format, split = self._form
         names_folder = shared or (not split and str(self.output).endswith("/"))
@@ -118,8 +107,7 @@ class OutputOptions:
 
     def check_for_shelf(self, books: int, is_trial: bool) -> None:
         """Raise what would be wrong for each of these books. A trial leaves the disk alone."""
-        tags = known_changes("tag", self.tags, TagChanges)
-        own = [f"--{name.replace('_', '-')}" for name in _TAGS_OF_ONE_BOOK if tags.get(name)]
+        own = [f"--{name.replace('_', '-')}" for name in _TAGS_OF_ONE_BOOK if self.tags.get(name)]
         if own and books > 1:
             raise UsageError(
                 f"Leave out {' and '.join(own)} with {books} books, or they would all get the same."
@@ -130,7 +118,7 @@ class OutputOptions:
             check_writable([folder / ".zbook-trial"])
 
     def sample_target(self, metadata: Metadata, *, shared: bool) -> Target:
-        """One file. Where the book would be a folder, the sample goes into that."""
+        """Return the sample's file. If the book would be a folder, the sample goes into that."""
         named = replace(metadata, title=f"{metadata.title[:50]} (sample)")
         format, split = self._form
         plain = OutputOptions(self.output, format, bitrate=self.bitrate)
@@ -138,27 +126,25 @@ class OutputOptions:
 
     @property
     def _form(self) -> tuple[str | None, bool]:
-        """The format, and whether the book is split."""
+        """Return the format, and whether the book is split."""
         return ("mp3", True) if self.preset else (self.format, self.split)
 
-    def _fit_acx(self) -> None:
+    def _change_sound[T: (Gaps, Mastering)](self, settings: T) -> T:
+        # The values are hashed to tell whether a file is current, so -18 must equal -18.0.
+        values, names = vars(settings) | self.sound, vars(settings).keys() & SOUND_OPTIONS.keys()
+        return replace(settings, **{name: SOUND_OPTIONS[name].kind(values[name]) for name in names})
+
+    def _check_preset(self) -> None:
+        sound = [SOUND_OPTIONS[name] for name in self.sound]
         unfit = {
             "--format": self.format and self.format.lower() != "mp3",
             f"a --bitrate under {acx.LEAST_KBPS}": self.bitrate and self.bitrate < acx.LEAST_KBPS,
-            "--loudness": self.loudness is not None,
-            "--chapter-gap-ms": "chapter_ms" in known_changes("gap", self.gaps, GapChanges),
+            **{f"--{each.flag}": each.by_preset for each in sound},
         }
         if named := [name for name, is_given in unfit.items() if is_given]:
             raise UsageError(f"--preset acx decides that itself. Leave out {' and '.join(named)}.")
         if self.output and absolute(self.output).suffix.lower()[1:] in FORMATS:
             raise UsageError(f"--preset acx writes a folder, but {self.output} names a file.")
-
-
-def known_changes(what: str, changes: Any, kind: type) -> dict[str, Any]:
-    if unknown := set(changes or ()) - set(kind.__annotations__):
-        choices = ", ".join(kind.__annotations__)
-        raise UsageError(f"There is no {what} {min(unknown)!r}. Choose from {choices}.")
-    return {name: value for name, value in dict(changes or {}).items() if value is not None}
 
 
 def _tag(name: str, value: Any) -> Any:
