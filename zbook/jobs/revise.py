@@ -19,6 +19,7 @@ from zbook.pipeline.book import PARAGRAPH_BREAK, Break, Chunk, Correction
 from zbook.pipeline.plan.corrections import BookText, numbered, undoing, with_piece
 from zbook.pipeline.sentences import has_words
 from zbook.pipeline.spoken.earlier_lexicon import recovered_entries
+from zbook.pipeline.spoken.reading import Reading
 from zbook.pipeline.spoken.speller import spelled_out
 
 log = logging.getLogger(__name__)
@@ -133,21 +134,18 @@ def _reworded(job: Job, body: Body, texts: list[str]) -> Body:
             chunks.append((chapter, _spelled(job, replace(chunk, text=text))))
         else:
             last = chunks.pop()[1]
-            ending = {"break_after": chunk.break_after, "pause_ms": chunk.pause_ms}
-            last = replace(last, text=last.text + text, **ending)  # type: ignore[arg-type]
-            chunks.append((chapter, _spelled(job, last)))
+            joined = replace(chunk, text=last.text + text, voice=last.voice)
+            chunks.append((chapter, _spelled(job, joined)))
     return chunks
 
 
 def _respelled(old: Job, new: Job, body: Body) -> Body:
-    def is_changed(chunk: Chunk) -> bool:
-        is_heading = chunk.break_after is Break.HEADING
-        before, after = (
-            list(j.lexicon.readings(chunk.text, any_case=is_heading)) for j in (old, new)
-        )
-        return before != after
+    """Return the chunks, spelled out again where the two jobs' lexicons read them differently."""
 
-    return [(number, _spelled(new, c) if is_changed(c) else c) for number, c in body]
+    def readings(job: Job, chunk: Chunk) -> list[Reading]:
+        return list(job.lexicon.readings(chunk.text, any_case=chunk.break_after is Break.HEADING))
+
+    return [(n, c if readings(old, c) == readings(new, c) else _spelled(new, c)) for n, c in body]
 
 
 def _spelled(job: Job, chunk: Chunk) -> Chunk:

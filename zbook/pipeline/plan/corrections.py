@@ -1,4 +1,4 @@
-"""A user's corrections of a book's text, each of which belongs to one place in the book.
+"""Applies a user's corrections to a book's text, each at its own place.
 
 The text comes in pieces, which are paragraphs before planning and chunks after it. Offsets leave
 white space out, so they are the same for both.
@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from operator import attrgetter
 
 import regex
 from rapidfuzz.distance import Indel, Postfix, Prefix
@@ -53,7 +54,7 @@ class BookText:
         return pieces
 
     def anchored(self, correction: Correction, start: int) -> Correction:
-        """Return the correction at this offset, with what tells the place from all others."""
+        """Return the correction at this offset, with the context that identifies the place."""
         end = start + len(_squeezed(correction.written))
         before, after = self._around(start, end)
         own = replace(correction, start=start, before=before, after=after)
@@ -72,7 +73,7 @@ class BookText:
     def located(self, correction: Correction) -> Correction | None:
         """Return the correction at its place in this text, or None if the place is gone.
 
-        One that has been made in the text itself comes back with no `start`.
+        If the text has the corrected words already, the correction's `start` is None.
         """
         before, after = correction.before, correction.after
         full, words = len(before + after), _squeezed(correction.written)
@@ -103,7 +104,7 @@ class BookText:
         return before, self.letters[end : end + _CONTEXT_CHARS]
 
     def _matches(self, correction: Correction, words: str) -> dict[int, tuple[int, int]]:
-        """Return how much of the correction's context each place has before and after it."""
+        """Map each place that has `words` to its matching context before and after, in letters."""
         matches = {}
         for found in regex.finditer(regex.escape(_squeezed(words)), self.letters, overlapped=True):
             before, after = self._around(*found.span())
@@ -134,20 +135,16 @@ def correct_book(
             lost.append(correction)
         placed[correction.number] = found or replace(correction, start=None)
     texts = iter(text.changed(changes))
-    chapters = [
-        replace(chapter, paragraphs=[new for old in chapter.paragraphs for new in _cut(old, texts)])
-        for chapter in book.chapters
-    ]
+    chapters = [replace(c, paragraphs=[*_with_texts(c.paragraphs, texts)]) for c in book.chapters]
     corrections = [placed.get(each.number, each) for each in corrections]
     return replace(book, chapters=chapters), corrections, lost
 
 
 def undoing(corrections: Iterable[Correction]) -> dict[int, Change]:
-    """Return the change of the corrected text that takes each used correction back, by number."""
+    """Map the number of each correction in use to the change of the text that undoes it."""
     changes, growth = {}, 0
-    used = {each.start: each for each in corrections if each.kind == "text"}
-    for start in sorted(at for at in used if at is not None):
-        each = used[start]
+    used = {c.start: c for c in corrections if c.kind == "text" and c.start is not None}
+    for start, each in sorted(used.items()):
         changes[each.number] = Change(start + growth, each.replacement, each.written)
         growth += len(_squeezed(each.replacement)) - len(_squeezed(each.written))
     return changes
@@ -156,7 +153,7 @@ def undoing(corrections: Iterable[Correction]) -> dict[int, Change]:
 def with_piece(
     pieces: list[str], corrections: list[Correction], index: int, new: str
 ) -> list[Correction]:
-    """Return the corrections that give this corrected text, but with `new` as one of its pieces."""
+    """Return the corrections that give the same corrected text, but with `new` at `index`."""
     text, undo = BookText(pieces), undoing(corrections)
     spans = {n: (text.index_at(c.start), text.index_at(c.end - 1)) for n, c in undo.items()}
     first = last = index
@@ -171,7 +168,7 @@ def with_piece(
 
 
 def corrections_for(text: BookText, first: int, wanted: list[str]) -> Iterator[Correction]:
-    """Yield the smallest corrections that make `wanted` of the pieces from `first` on."""
+    """Yield the smallest corrections that turn the pieces from `first` on into `wanted`."""
     old, new = (
         _TOKEN_AND_SPACE.findall("".join(each).strip())
         for each in (text.pieces[first : first + len(wanted)], wanted)
@@ -185,9 +182,10 @@ def corrections_for(text: BookText, first: int, wanted: list[str]) -> Iterator[C
     for a, b, c, d in spans:
         # A correction begins and ends in a word or mark on both sides, so it can be found again.
         if a == b or c == d or _trailing_space(old[b - 1]) != _trailing_space(new[d - 1]):
-            a, b, c, d = (
-                (a, b + 1, c, d + 1) if b < len(old) else (max(a - 1, 0), b, max(c - 1, 0), d)
-            )
+            if b < len(old):
+                b, d = b + 1, d + 1
+            else:
+                a, c = max(a - 1, 0), max(c - 1, 0)
         written, replacement = "".join(old[a:b]).rstrip(), "".join(new[c:d]).rstrip()
         start = text.starts[first] + len(_squeezed("".join(old[:a])))
         yield text.anchored(Correction("text", written, replacement), start)
@@ -196,22 +194,20 @@ def corrections_for(text: BookText, first: int, wanted: list[str]) -> Iterator[C
 def numbered(
     corrections: list[Correction], new: Iterable[Correction], replaced: set[int]
 ) -> list[Correction]:
-    """Return the corrections with `new` in place of some. One that is the same keeps its number."""
-    known = {
-        (c.start, c.written, c.replacement): c.number for c in corrections if c.number in replaced
-    }
+    """Return the corrections with `new` instead of `replaced`. Unchanged ones keep their number."""
+    identity = attrgetter("start", "written", "replacement")
+    known = {identity(each): each.number for each in corrections if each.number in replaced}
     last = max((each.number for each in corrections), default=0)
     kept = [each for each in corrections if each.number not in replaced]
     for each in new:
-        number = known.get((each.start, each.written, each.replacement)) or (last := last + 1)
-        kept.append(replace(each, number=number))
+        kept.append(replace(each, number=known.get(identity(each)) or (last := last + 1)))
     return sorted(kept, key=lambda each: each.number)
 
 
 def _by_order(correction: Correction, sides: dict[int, tuple[int, int]]) -> list[int]:
-    """Return the place that has the correction's rank and one whole side of its context, if any.
+    """Return the place with the correction's index, if it has one whole side of the context.
 
-    An edit close by takes the other side away, and then a twin may match better.
+    An edit close by spoils the other side, and then the wrong place may match better.
     """
     if not correction.is_used or len(sides) != correction.places:
         return []
@@ -220,13 +216,14 @@ def _by_order(correction: Correction, sides: dict[int, tuple[int, int]]) -> list
     return [at] if any(length == len(side) > 0 for length, side in pairs) else []
 
 
-def _cut(paragraph: Paragraph, texts: Iterator[str]) -> list[Paragraph]:
-    """Return the paragraph with the next text, which may now be several paragraphs or none."""
-    if (text := next(texts)) == paragraph.text:
-        return [paragraph]
-    parts = [part.strip() for part in text.split(PARAGRAPH_BREAK) if has_words(part)]
-    inner = [replace(paragraph, text=part, ends_scene=False, pause_ms=None) for part in parts[:-1]]
-    return inner + [replace(paragraph, text=part) for part in parts[-1:]]
+def _with_texts(paragraphs: list[Paragraph], texts: Iterator[str]) -> Iterator[Paragraph]:
+    """Yield the paragraphs with their next texts, each of which may make several or none."""
+    for old, text in zip(paragraphs, texts, strict=False):
+        if text == old.text:
+            yield old
+        elif parts := [part.strip() for part in text.split(PARAGRAPH_BREAK) if has_words(part)]:
+            yield from (replace(old, text=p, ends_scene=False, pause_ms=None) for p in parts[:-1])
+            yield replace(old, text=parts[-1])
 
 
 def _squeezed(text: str) -> str:
