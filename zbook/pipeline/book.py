@@ -1,4 +1,4 @@
-"""What reading a file gives, and what planning makes of it."""
+"""Defines a book as it is read from a file, and the plan of chunks that is made from it."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -16,11 +16,11 @@ SKIP_KINDS = (
     "hidden",
     "all",
 )
-"""The kinds of skipped matter that can be read after all. "all" stands for the others."""
+"""--keep takes these kinds of skipped matter. "all" stands for all the others."""
 
 
 class Break(StrEnum):
-    """What follows a piece of text, which decides the silence after it."""
+    """The kind of boundary after a chunk decides how long the silence there is."""
 
     CHUNK = "chunk"
     PARAGRAPH = "paragraph"
@@ -31,15 +31,13 @@ class Break(StrEnum):
 
 @dataclass(frozen=True)
 class Paragraph:
-    """One block of text, with its white space collapsed."""
-
     text: str
     is_heading: bool = False
     ends_scene: bool = False
     voice: str | None = None
-    """As a user names it. None is the narrator."""
+    """The voice's name as the user gave it, or None for the narrator."""
     pause_ms: int | None = None
-    """The silence after it, in place of the usual gap."""
+    """A silence after the paragraph that replaces the usual gap."""
 
 
 @dataclass(frozen=True)
@@ -63,14 +61,13 @@ class Metadata:
     author: str | None
     language: str
     cover: bytes | None = field(default=None, repr=False)
-    """The picture as the book holds it, in any format."""
+    """The picture file from the book, in any format."""
     narrator: str | None = None
     series: str | None = None
     series_part: str | None = None
     description: str | None = None
-    """Plain text."""
     date: str | None = None
-    """Of publication: YYYY, YYYY-MM or YYYY-MM-DD."""
+    """The date of publication, as YYYY, YYYY-MM or YYYY-MM-DD."""
     publisher: str | None = None
 
 
@@ -83,27 +80,27 @@ class Book:
 
 @dataclass(frozen=True)
 class Correction:
-    """A user's change to what is read. Its fields are stored."""
+    """Records a user's change to what is read. The names of the fields are stored."""
 
     kind: str
     """One of text, credits and pronunciation."""
     written: str
     replacement: str
     start: int | None = None
-    """Where it is in the book's own text, not counting white space. None while it is not used."""
+    """The offset in the uncorrected book, ignoring white space. None if it is not in use."""
     before: str = ""
     after: str = ""
-    """With `before`, the text around it, by which it is found again after an edit."""
+    """`before` and `after` are the context, by which the place is found again after an edit."""
     places: int = 0
-    """How many places have the same words."""
+    """How many places in the book have the words in `written`."""
     place: int = 0
-    """Which of those it is."""
+    """The index of this place among those."""
     rival: int = -1
-    """How much of the text around it the likeliest other place has."""
+    """How many characters of the context the most similar other place has."""
     rival_sides: list[int] = field(default_factory=list)
-    """The most that any other place has of `before`, and of `after`."""
+    """The most characters that any other place has of `before`, and of `after`."""
     twin: int = 0
-    """Which it is of the places that have all of that text."""
+    """The index of this place among those that have the whole context."""
     number: int = 0
 
     @property
@@ -113,7 +110,7 @@ class Correction:
 
 @dataclass(frozen=True)
 class Chunk:
-    """What an engine speaks in one go. Paragraphs inside it are joined by PARAGRAPH_BREAK."""
+    """Holds what an engine speaks in one go. PARAGRAPH_BREAK joins the paragraphs in it."""
 
     text: str
     spoken: str
@@ -126,7 +123,7 @@ class Chunk:
 @dataclass(frozen=True)
 class PlannedChapter:
     number: int
-    """Its place in the whole book, from 1, whichever chapters were selected."""
+    """The chapter's number in the whole book, from 1, whichever chapters were selected."""
     title: str
     chunks: list[Chunk]
 

@@ -1,4 +1,4 @@
-"""Cover pictures. Pillow's decoders raise errors of every kind on a damaged one."""
+"""Converts cover pictures. Any exception is caught, as Pillow raises all kinds on a damaged one."""
 
 import io
 import logging
@@ -19,7 +19,7 @@ class Cover:
 
 
 def bitmap_format(picture: bytes) -> str | None:
-    """Pillow's name for it, from the header alone."""
+    """Return Pillow's name for the picture's format, judged by the header alone."""
     from PIL import Image
 
     with suppress(Exception):
@@ -28,7 +28,7 @@ def bitmap_format(picture: bytes) -> str | None:
 
 
 def prepare_cover(picture: bytes | None, side: int = _COVER_SIDE) -> Cover | None:
-    """As a baseline RGB JPEG, the one kind that every player shows."""
+    """Return the picture as a baseline RGB JPEG, which every player shows, or None if unusable."""
     if not picture:
         return None
     from PIL import Image, ImageOps

@@ -1,4 +1,4 @@
-"""Where sentences start. pysbd only ever sees a masked copy, and only gives positions back."""
+"""Finds the words and the starts of sentences in a text, and evaluates Roman numerals."""
 
 import warnings
 from functools import cache
@@ -29,19 +29,27 @@ _TITLE = regex.compile(
 _NOT_PLAIN = regex.compile(r"[^\p{L}\p{M}\p{N}.,!?:\-]")
 _PLACEHOLDER_LETTER = regex.compile(r"[ƪȸȹ\p{Canadian_Aboriginal}]")
 _LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
+_ROMAN = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
+_UNSPACED = r"\p{Han}\p{Hira}\p{Kana}\p{Thai}"
+TOKEN = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|\n+|\S", regex.V1)
 
 
 def has_words(text: str, start: int = 0, end: int | None = None) -> bool:
     return _LETTER_OR_DIGIT.search(text, start, end) is not None
 
 
+def roman_value(numeral: str) -> int:
+    values = [_ROMAN.get(letter, 1) for letter in numeral.upper()]
+    return sum(-a if a < b else a for a, b in zip(values, [*values[1:], 0], strict=True))
+
+
 def follows_title(text: str, offset: int) -> bool:
-    """Whether `offset` lies between a title or an initial, such as "Mr.", and its name."""
+    """Return whether `offset` is between a title or an initial, such as "Mr.", and the name."""
     return _TITLE.match(text, offset) is not None
 
 
 def sentence_starts(text: str, language: str) -> list[int]:
-    """Rising offsets into `text`, 0 first. An opening quotation mark belongs to its sentence."""
+    """Return the offset of each sentence. An opening quotation mark belongs to its sentence."""
     starts = [0] if text else []
     first_word = _LETTER_OR_DIGIT.search(text)
     found: dict[int, set[int]] = {}
@@ -61,7 +69,7 @@ def sentence_starts(text: str, language: str) -> list[int]:
 
 
 def _first_letters(text: str, window: int, language: str) -> set[int]:
-    """The offset of the first letter or digit of each sentence that pysbd finds in a window."""
+    """Return the offset of the first letter or digit of each sentence that pysbd finds."""
     begin = max(0, window * _WINDOW - _CONTEXT)
     masked = _NOT_PLAIN.sub(" ", text[begin : (window + 1) * _WINDOW + _CONTEXT])
     masked = _PLACEHOLDER_LETTER.sub("X", masked)
@@ -83,9 +91,3 @@ def _segmenter(language: str) -> Any:
         from pysbd.languages import LANGUAGE_CODES
 
     return Segmenter(language if language in LANGUAGE_CODES else "en")
-
-
-_UNSPACED = r"\p{Han}\p{Hira}\p{Kana}\p{Thai}"
-
-
-TOKEN = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|\n+|\S", regex.V1)

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from zbook.errors import ZbookError
-from zbook.pipeline.read import decode
+from zbook.pipeline.read import limits
 from zbook.pipeline.read.read_book import read_book
 from zbook.pipeline.read.vocabulary import LANGUAGES
 
@@ -218,7 +218,7 @@ def test_a_guessed_language_is_announced(read, caplog):
 
 def test_a_file_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "huge.txt").open("wb") as file:
-        file.truncate(decode.LARGEST_MB * 10**6 + 1)
+        file.truncate(limits.LARGEST_TEXT_MB * 10**6 + 1)
     with pytest.raises(ZbookError, match="limit"):
         read_book(tmp_path / "huge.txt")
 

@@ -1,1 +1,1 @@
-"""Cutting a book into the chunks that an engine speaks."""
+"""Cuts a book into the chunks that an engine speaks. Start at planning.py."""

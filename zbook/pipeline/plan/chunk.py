@@ -1,4 +1,4 @@
-"""Pack a passage into chunks that an engine can speak in one go."""
+"""Packs a passage into chunks that an engine can speak in one go."""
 
 import math
 from collections import defaultdict
@@ -38,7 +38,7 @@ _CUT_COST = {
     _Cut.BOUND_GRAPHEME: 200.0,
 }
 
-# Each pattern ends where a piece may start, which is at most a few symbols before a word.
+# Each pattern ends where a fragment may start, which is at most a few symbols before a word.
 _WORD_AHEAD = r"(?=[\p{Ps}\p{Pi}\p{Sc}\"'¿¡_*]{0,4}+[\p{L}\p{N}])"
 _CUT_PATTERNS = {
     _Cut.CLAUSE: regex.compile(
@@ -52,25 +52,25 @@ _CUT_PATTERNS[_Cut.BOUND_GRAPHEME] = _CUT_PATTERNS[_Cut.GRAPHEME]
 _SYMBOL_RUN = regex.compile(r"[^\p{L}\p{N}]{8,}")
 
 # A shorter paragraph is never cut, which spares most of a book the search for sentences.
-# At a half, a chunk that an edit has lengthened can still become two rather than three.
+# Half the limit lets a chunk that an edit has lengthened become two chunks rather than three.
 _WHOLE_PARAGRAPH_SHARE = 0.5
 _ENDING_CHARS = 12
-# So short a paragraph with no stop, such as a speaker's name, belongs with what follows.
+# A paragraph this short with no stop, such as a speaker's name, belongs with what follows.
 _LABEL_CHARS = 30
 # These two bound the work of packing per character, however small the words or paragraphs.
-_FINE_PIECES_PER_CHUNK = 16
+_FINE_FRAGMENTS_PER_CHUNK = 16
 _STARTS_TRIED = 32
 
 
 @dataclass(frozen=True, slots=True)
 class _Fragment:
     text: str
-    """As written, with the white space that follows."""
+    """The written text, with the white space that follows it."""
     spoken: str
     gap: str
-    """The white space between what is spoken for this piece and the next."""
+    """The white space between this fragment's spoken text and the next one's."""
     cut: _Cut
-    """The kind of boundary at its end."""
+    """The kind of boundary at the fragment's end."""
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,11 @@ class Chunker:
     earlier: frozenset[str] = frozenset()
     """The spoken text of chunks that have takes. They are kept wherever the text still has them."""
     longest_earlier: float = 0
-    """The seconds up to which such a chunk is kept, even if it is over `max_seconds`."""
+    """Such a chunk is kept up to this many seconds, even if that is over `max_seconds`."""
 
     @cached_property
     def _earlier_lengths(self) -> dict[str, set[int]]:
-        """By how they end."""
+        """Map the last characters of each earlier chunk to the lengths of those that end so."""
         lengths = defaultdict(set)
         for spoken in self.earlier:
             lengths[spoken[-_ENDING_CHARS:]].add(len(spoken))
@@ -96,29 +96,26 @@ class Chunker:
         return self.chars_per_second * self.max_seconds
 
     def chunks(self, passage: Passage) -> list[Chunk]:
-        pieces = [piece for part in passage.parts for piece in self._pieces(part)]
-        cuts = pairwise(self._best_cuts(pieces))
-        *inner, last = (self._join(pieces[a:b], passage.voice) for a, b in cuts)
+        fragments = [fragment for part in passage.parts for fragment in self._fragments(part)]
+        cuts = pairwise(self._best_cuts(fragments))
+        *inner, last = (self._join(fragments[a:b], passage.voice) for a, b in cuts)
         return [*inner, replace(last, break_after=passage.break_after, pause_ms=passage.pause_ms)]
 
-    def _pieces(self, part: ParagraphPart) -> list[_Fragment]:
-        """The whole paragraph is spelled out already, so no cut can change how a word is read."""
+    def _fragments(self, part: ParagraphPart) -> list[_Fragment]:
+        """Cut a part into fragments. It is spelled out already, so no cut changes a word."""
         form, begin, stop, _ = part
         if stop - begin <= self._limit * _WHOLE_PARAGRAPH_SHARE:
             spoken = form.spoken[begin:stop].rstrip()
-            pieces = [_Fragment(_written(form, begin, stop), spoken, "", _Cut.PARAGRAPH)]
+            fragments = [_Fragment(_written(form, begin, stop), spoken, "", _Cut.PARAGRAPH)]
         else:
-            pieces = list(self._divide(form, begin, stop, _Cut.SENTENCE, _Cut.PARAGRAPH))
-        last = pieces.pop()
-        return [
-            *pieces,
-            _Fragment(last.text + PARAGRAPH_BREAK, last.spoken, PARAGRAPH_BREAK, last.cut),
-        ]
+            fragments = list(self._divide(form, begin, stop, _Cut.SENTENCE, _Cut.PARAGRAPH))
+        last = fragments.pop()
+        return [*fragments, replace(last, text=last.text + PARAGRAPH_BREAK, gap=PARAGRAPH_BREAK)]
 
     def _divide(
         self, form: SpokenText, begin: int, stop: int, cut: _Cut, last_cut: _Cut
     ) -> Iterator[_Fragment]:
-        """Cut at every boundary of one kind, and more finely only where a part is too long."""
+        """Cut at every boundary of one kind, and more finely only where the text is too long."""
         for start, end in pairwise([*self._starts(form, begin, stop, cut), stop]):
             spoken, ends_at = form.spoken[start:end].rstrip(), last_cut if end == stop else cut
             gap = form.spoken[start + len(spoken) : end]
@@ -130,7 +127,7 @@ class Chunker:
             yield _Fragment(_written(form, start, end), spoken, gap, ends_at)
 
     def _starts(self, form: SpokenText, begin: int, stop: int, cut: _Cut) -> list[int]:
-        """Where to cut the spoken text, `begin` first, so that every part has a letter or digit."""
+        """Return `begin` and the offsets to cut at, so that each fragment has a letter or digit."""
         text, starts = form.spoken, [begin]
         for at in self._boundaries(form, begin, stop, cut):
             if cut < _Cut.BOUND_WORD and (
@@ -141,7 +138,7 @@ class Chunker:
                 starts.append(at)
         if cut <= _Cut.CLAUSE:
             return starts
-        return _thinned(starts, stop, self._limit / _FINE_PIECES_PER_CHUNK)
+        return _thinned(starts, stop, self._limit / _FINE_FRAGMENTS_PER_CHUNK)
 
     def _boundaries(self, form: SpokenText, begin: int, stop: int, cut: _Cut) -> list[int]:
         if cut is _Cut.SENTENCE:
@@ -154,7 +151,7 @@ class Chunker:
         return ends
 
     def _without_excess_symbols(self, spoken: str) -> str:
-        """What to say for a piece that cannot be cut, such as a letter and a long row of dots."""
+        """Shorten a fragment that cannot be cut, such as a letter and a long row of dots."""
         short = _SYMBOL_RUN.sub(" ", spoken).strip()
         if not self._fits(len(short)):
             short = regex.sub(r"[^\p{L}\p{N}]", "", short)
@@ -163,13 +160,13 @@ class Chunker:
     def _fits(self, chars: int) -> bool:
         return chars / self.chars_per_second <= self.max_seconds
 
-    def _best_cuts(self, pieces: list[_Fragment]) -> list[int]:
-        """The cheapest way through `pieces`: few and even chunks, cut at strong boundaries."""
-        offsets = [0, *accumulate(len(piece.spoken) + len(piece.gap) for piece in pieces)]
+    def _best_cuts(self, fragments: list[_Fragment]) -> list[int]:
+        """Return the indexes to cut at, for few and even chunks that end at strong boundaries."""
+        offsets = [0, *accumulate(len(each.spoken) + len(each.gap) for each in fragments)]
         costs, previous, earliest, limit = [0.0], [0], 0, self._limit
-        text = "".join(piece.spoken + piece.gap for piece in pieces)
-        piece_at = {offset: index for index, offset in enumerate(offsets)}
-        for end, last in enumerate(pieces, 1):
+        text = "".join(fragment.spoken + fragment.gap for fragment in fragments)
+        index_at = {offset: index for index, offset in enumerate(offsets)}
+        for end, last in enumerate(fragments, 1):
             stop = offsets[end] - len(last.gap)
             while earliest < end - 1 and not self._fits(stop - offsets[earliest]):
                 earliest += 1
@@ -179,7 +176,7 @@ class Chunker:
             )
             for length in self._earlier_ending_at(text, stop, len(last.spoken)):
                 # Keeping a chunk outweighs any gain in shape, as a new one has to be spoken.
-                if (first := piece_at.get(stop - length, end)) < end:
+                if (first := index_at.get(stop - length, end)) < end:
                     cost, start = min((cost, start), (costs[first] - length, first))
             ends_paragraph = last.cut is _Cut.PARAGRAPH
             if ends_paragraph and follows_title(last.text, len(last.text)):
@@ -188,23 +185,23 @@ class Chunker:
                 cost += _CUT_COST[_Cut.WORD]
             costs.append(cost + _CUT_COST[last.cut])
             previous.append(start)
-        cuts = [len(pieces)]
+        cuts = [len(fragments)]
         while cuts[-1]:
             cuts.append(previous[cuts[-1]])
         return cuts[::-1]
 
-    def _earlier_ending_at(self, text: str, stop: int, last_piece: int) -> Iterator[int]:
-        """The lengths of the earlier chunks that the text has just before `stop`."""
+    def _earlier_ending_at(self, text: str, stop: int, last_length: int) -> Iterator[int]:
+        """Yield the length of each earlier chunk that the text has just before `stop`."""
         ending = text[max(0, stop - _ENDING_CHARS) : stop]
-        for length in {last_piece, *self._earlier_lengths.get(ending, ())}:
+        for length in {last_length, *self._earlier_lengths.get(ending, ())}:
             fits = self._fits(length) or length / self.chars_per_second <= self.longest_earlier
             if length <= stop and fits and text[stop - length : stop] in self.earlier:
                 yield length
 
-    def _join(self, pieces: list[_Fragment], voice: str | None) -> Chunk:
-        *inner, last = pieces
-        text = "".join(piece.text for piece in pieces).strip()
-        spoken = "".join(piece.spoken + piece.gap for piece in inner) + last.spoken
+    def _join(self, fragments: list[_Fragment], voice: str | None) -> Chunk:
+        *inner, last = fragments
+        text = "".join(fragment.text for fragment in fragments).strip()
+        spoken = "".join(fragment.spoken + fragment.gap for fragment in inner) + last.spoken
         break_after = Break.PARAGRAPH if last.cut is _Cut.PARAGRAPH else Break.CHUNK
         return Chunk(text, spoken, len(spoken) / self.chars_per_second, break_after, voice)
 
@@ -215,7 +212,7 @@ def _written(form: SpokenText, begin: int, stop: int) -> str:
 
 
 def _thinned(starts: list[int], stop: int, size: float) -> list[int]:
-    """Merge neighbouring parts for as long as they stay within `size` characters."""
+    """Drop starts so as to merge neighbouring fragments of up to `size` characters in all."""
     kept = starts[:1]
     for start, end in pairwise([*starts[1:], stop]):
         if end - kept[-1] > size:

@@ -1,4 +1,4 @@
-"""Find what a book's characters say. See docs/dialogue.md."""
+"""Finds what a book's characters say."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from zbook.pipeline.plan.insertions import Span, without_insertions
 from zbook.pipeline.plan.quotes import Quote, quotes
 from zbook.voices.pace import primary_language
 
-# In these, a paragraph that opens with a dash is an item or names the author of an epigraph.
+# In these languages, an opening dash marks an item of a list or the author of an epigraph.
 _NO_DASH_DIALOGUE = {"en", "de", "zh", "ja", "ko", "yue"}
 _OPENING_DASH = regex.compile(r"(?:[—–―]|--|-(?!\d))(?!-)")
 _LONGEST_SPEECH_PARAGRAPHS = 30
@@ -29,7 +29,7 @@ _SENTENCE_WORDS = 6
 
 
 def speech_spans(paragraphs: list[Paragraph], language: str) -> Iterator[list[Span]]:
-    """For each paragraph of a chapter, where the dialogue voice speaks, in order."""
+    """Yield, for each paragraph of a chapter, the spans that the dialogue voice speaks."""
     language = primary_language(language)
     found = [_outermost(paragraph, language) for paragraph in paragraphs]
     _join_across_paragraphs(paragraphs, found, language)
@@ -62,7 +62,7 @@ def _span(quote: Quote, text: str) -> Span:
 
 
 def _outermost(paragraph: Paragraph, language: str) -> list[Quote]:
-    """A quote inside another stays with its speaker. Marks that only close come first."""
+    """Return the quotes that lie inside no other. Those with no opening mark come first."""
     kept: list[Quote] = []
     reached = 0
     for quote in sorted(quotes(paragraph.text, language), key=lambda q: (q.start or 0, q.end or 0)):
@@ -77,7 +77,7 @@ def _outermost(paragraph: Paragraph, language: str) -> list[Quote]:
 def _join_across_paragraphs(
     paragraphs: list[Paragraph], found: list[list[Quote]], language: str
 ) -> None:
-    """An open quote runs on only if a mark soon closes it, so a lost mark spoils one paragraph."""
+    """Extend open quotes over paragraphs, but only if a mark soon closes them."""
     family, opened_in = "", 0
     for index, (paragraph, quoted) in enumerate(zip(paragraphs, found, strict=True)):
         is_too_far = index - opened_in > _LONGEST_SPEECH_PARAGRAPHS
@@ -99,7 +99,7 @@ def _join_across_paragraphs(
 
 
 def _is_speech(quote: Quote, text: str) -> bool:
-    """A title, a term or a scare quote is a part of the narrator's sentence."""
+    """Return whether a quote is speech, rather than a title, a term or a scare quote."""
     start, end = _span(quote, text)
     if quote.start is None or _INTRODUCED.match(text, start):
         return True

@@ -1,4 +1,4 @@
-"""Take out of a speech the narrator's words that no quotation mark sets apart: "dit-il"."""
+"""Finds the narrator's words within a speech where no quotation mark sets them apart: "dit-il"."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ _AFTER_SENTENCE = regex.compile(r"(?<=[\p{STerm}…][»”\"]? )")
 _SMALL_LETTER = regex.compile(r" ?\p{Ll}")
 _HUGS_SMALL_LETTER = regex.compile(r"(?<= )\p{Pd}{1,2}\p{Ll}")
 _TRAILING_PUNCTUATION = regex.compile(r"\p{Term}*")
-# These also write a dash for "is", so an insertion needs punctuation before it and a verb.
+# These languages write a dash for "is", so an insertion needs punctuation before it and a verb.
 _DASH_FOR_IS = {"ru", "uk", "be"}
 _SLAVIC_VERB = regex.compile(
     r" ?(?:[\p{L}-]{1,30}+,? ){0,3}?\p{L}{2,30}(?:[лвў][аио]?(?:с[ья])?|[еи]т|[аяу]ю|є|же|[её]с)\b"
@@ -36,7 +36,7 @@ _NORDIC_INCISE = regex.compile(
     r"(?<=[,!?…] )(?:sa|sade|säger|svarade|frågade|ropade|viskade|sier|svarte|spurte|ropte|hvisket"
     r"|sagde|siger|svarede|spurgte|råbte|hviskede|(?:\p{L}{1,20} )?(?:sanoi|kysyi|vastasi|huusi))\b"
 )
-# Where only a comma and a verb of saying mark the narrator's words.
+# In these languages, only a comma and a verb of saying mark the narrator's words.
 _INCISES = {"fr": _FRENCH_INCISE} | dict.fromkeys(
     ("sv", "no", "nb", "nn", "da", "fi"), _NORDIC_INCISE
 )

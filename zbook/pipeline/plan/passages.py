@@ -1,4 +1,4 @@
-"""Group a chapter's text into passages: the stretches of one voice that no chunk may cross."""
+"""Groups a chapter's text into passages: the stretches of one voice that no chunk may cross."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from zbook.pipeline.spoken.reading import SpokenText
 
 
 class ParagraphPart(NamedTuple):
-    """All or some of a paragraph, by offsets into its spoken form."""
+    """Holds all or some of a paragraph, as offsets into its spoken form."""
 
     form: SpokenText
     begin: int
@@ -31,7 +31,7 @@ def passages(
     speech: Iterable[list[Span]],
     dialogue_voice: str | None,
 ) -> Iterator[Passage]:
-    """`speech` holds each paragraph's spans for the dialogue voice.
+    """Yield a chapter's passages. `speech` holds each paragraph's spans for the dialogue voice.
 
     Speech is cut from its neighbours even if they have the same voice, so that naming another
     dialogue voice moves no boundary.
@@ -66,10 +66,8 @@ def _break_between(paragraph: Paragraph, following: Paragraph, changes_role: boo
 
 
 def _parts(form: SpokenText, speech: list[Span]) -> list[ParagraphPart]:
-    """Narration and speech by turns. Bare punctuation joins its neighbour."""
+    """Split a paragraph into narration and speech. Bare punctuation joins its neighbour."""
     length = len(form.spoken)
-    if not speech:
-        return [ParagraphPart(form, 0, length)]
     ends = [_spoken_cut(form, at) for span in speech for at in span]
     parts: list[ParagraphPart] = []
     begin = 0
@@ -84,15 +82,12 @@ def _parts(form: SpokenText, speech: list[Span]) -> list[ParagraphPart]:
             parts[-1] = parts[-1]._replace(stop=begin)
         parts.append(ParagraphPart(form, begin if parts else 0, stop, is_speech))
         begin = stop
-    return (
-        [*parts[:-1], parts[-1]._replace(stop=length)]
-        if parts
-        else [ParagraphPart(form, 0, length)]
-    )
+    last = parts.pop() if parts else ParagraphPart(form, 0, length)
+    return [*parts, last._replace(stop=length)]
 
 
 def _spoken_cut(form: SpokenText, at: int) -> int:
-    """The first place from written offset `at` that is inside no reading and before no space."""
+    """Return the first spoken offset from written offset `at` on where the text can be cut."""
     while (cut := form.spoken_offset(at)) is None:
         at += 1
     while form.spoken[cut : cut + 1].isspace():

@@ -1,4 +1,4 @@
-"""Turn a book into the chunks that will be spoken."""
+"""Turns a book into the chunks that will be spoken."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Pair the quotation marks of one paragraph.
+"""Pairs the quotation marks of one paragraph.
 
 Books mix conventions, so a mark's place among its neighbours says whether it opens or closes.
 The language decides only where that place is ambiguous, as it is in scripts without spaces.
@@ -32,9 +32,9 @@ _ELISION = regex.compile(
 
 class Quote(NamedTuple):
     start: int | None
-    """None if the paragraph only closes it."""
+    """None if the paragraph closes the quote but does not open it."""
     end: int | None
-    """None if the paragraph leaves it open."""
+    """None if the paragraph leaves the quote open."""
     family: str
     """The marks that can pair with each other."""
 
@@ -48,12 +48,11 @@ class _QuotationMark(NamedTuple):
 
 
 def quotes(text: str, language: str) -> list[Quote]:
-    """Each family of marks is paired alone, so these may lie inside one another."""
+    """Return a paragraph's quotes. Those with different kinds of mark may be nested."""
     marks = defaultdict(list)
     for found in _MARK.finditer(text):
-        marks[_FAMILIES.get(found[0], found[0])].append(
-            _mark(text, found.start(), found.end(), language)
-        )
+        family = _FAMILIES.get(found[0], found[0])
+        marks[family].append(_mark(text, found.start(), found.end(), language))
     return [quote for family in marks for quote in _paired(text, marks[family], family)]
 
 
@@ -121,7 +120,7 @@ def _paired(text: str, marks: list[_QuotationMark], family: str) -> Iterator[Quo
 
 
 def _is_apostrophe(text: str, mark: _QuotationMark, opener: _QuotationMark) -> bool:
-    """As in ’em, or in dogs’ and goin’ within a speech that opens its paragraph."""
+    """Return whether a mark is an apostrophe: in ’em, or in goin’ if speech opens the paragraph."""
     if text[mark.start - 1].isspace():
         return True
     ends_like_one = text.endswith(("s", "in", " o", " an"), 0, mark.start)

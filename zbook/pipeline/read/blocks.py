@@ -1,4 +1,4 @@
-"""What every reader gives: a flat stream of blocks, and what the file says about itself."""
+"""Defines what every reader returns: a Source, with a list of blocks and the book's details."""
 
 import unicodedata
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ class Skip:
     what: str
     reason: str
     kind: str = "other"
-    """One of SKIP_KINDS if it can be read after all."""
+    """One of SKIP_KINDS, or "other" if --keep cannot bring it back."""
 
 
 CONTENTS = Skip("Contents", "a player lists the chapters", "contents")
@@ -27,7 +27,7 @@ PICTURES = Skip("Illustration placeholders", "they stand for a picture", "pictur
 
 @dataclass(frozen=True, slots=True)
 class TextBlock:
-    """A paragraph, or a heading if it has a level (1 is the highest)."""
+    """Holds a paragraph, or a heading if it has a level (1 is the highest)."""
 
     text: str
     level: int = 0
@@ -38,7 +38,7 @@ class TextBlock:
 class ChapterStart:
     title: str
     depth: int = 0
-    """How deep it is nested in the book's contents."""
+    """How deeply the chapter is nested in the book's contents."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,12 +60,12 @@ class Source:
     series: str | None = None
     series_part: str | None = None
     description: str | None = None
-    """As stated, so it may be HTML."""
+    """The description as the file gives it, which may be HTML."""
     dates: tuple[str | None, ...] = ()
-    """Of publication, as stated, the likeliest first."""
+    """The possible dates of publication as the file gives them, the likeliest first."""
     publisher: str | None = None
 
 
 def tidy(text: str) -> str:
-    """Composed characters, single spaces, and nothing invisible inside a word."""
+    """Compose characters, collapse white space and remove invisible characters."""
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())

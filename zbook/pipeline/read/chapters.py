@@ -1,4 +1,4 @@
-"""The one place where blocks become chapters and an account of what was skipped."""
+"""Assembles blocks into chapters, and counts what was skipped."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -20,9 +20,9 @@ _NUMBER = regex.compile(r"\W*(?:\d+|[IVXLC]+|[〇一二三四五六七八九十�
 @dataclass
 class _UnfinishedChapter:
     path: list[ChapterStart] = field(default_factory=list)
-    """Its own entry in the contents, after all that enclose it."""
+    """The entries of the contents that enclose the chapter, and then its own."""
     inherited: int = 0
-    """How many of those began in earlier chapters."""
+    """How many of those entries began in earlier chapters."""
     paragraphs: list[Paragraph] = field(default_factory=list)
     has_body: bool = False
 
@@ -36,7 +36,7 @@ class _UnfinishedChapter:
         self.inherited = min(self.inherited, len(self.path) - 1)
 
     def title(self, book_title: str, uses: Counter[str]) -> str:
-        """A title that is a bare number, or that comes again, needs its part's before it."""
+        """Return the title. A bare number or a repeated title gets its part's title before it."""
         own = self.path[-1].title if self.path else book_title
         is_vague = uses[own] > 1 or _NUMBER.fullmatch(own)
         titles = dict.fromkeys(s.title for s in self.path[0 if is_vague else self.inherited :])
@@ -50,31 +50,33 @@ class _UnfinishedChapter:
 def assemble(
     blocks: list[Block], book_title: str, keep: Collection[str] = ()
 ) -> tuple[list[Chapter], list[Skipped]]:
-    """Headings with no text of their own, such as a part's title, open the next chapter."""
-    drafts = [_UnfinishedChapter()]
+    """Return the chapters and the skipped matter. A heading with no text opens the next chapter."""
+    chapters = [_UnfinishedChapter()]
     skipped: Counter[Skip] = Counter()
     for block in blocks:
-        draft = drafts[-1]
+        chapter = chapters[-1]
         match block:
-            case ChapterStart() if draft.has_body:
-                drafts.append(_UnfinishedChapter(draft.path, inherited=len(draft.path)))
-                drafts[-1].name(block)
+            case ChapterStart() if chapter.has_body:
+                chapters.append(_UnfinishedChapter(chapter.path, inherited=len(chapter.path)))
+                chapters[-1].name(block)
             case ChapterStart():
-                draft.name(block)
+                chapter.name(block)
             case SceneBreak():
-                draft.end_scene()
+                chapter.end_scene()
             case TextBlock(text=text, skip=Skip() as skip) if skip.kind not in keep:
                 skipped[skip] += len(text)
             case TextBlock(text=text) if not has_words(text) or _LETTERED_ORNAMENT.fullmatch(text):
                 skipped[WORDLESS] += len(text)
                 if not SILENT_REMARK.search(text):
-                    draft.end_scene()
+                    chapter.end_scene()
             case TextBlock(text=text, level=level):
-                draft.paragraphs.append(Paragraph(text, is_heading=level > 0))
-                draft.has_body |= level == 0
-    drafts = [draft for draft in drafts if draft.paragraphs]
-    uses = Counter(draft.path[-1].title for draft in drafts if draft.path)
-    return (
-        [Chapter(draft.title(book_title, uses), draft.paragraphs) for draft in drafts],
-        [Skipped(skip.what, skip.reason, chars, skip.kind) for skip, chars in skipped.items()],
-    )
+                chapter.paragraphs.append(Paragraph(text, is_heading=level > 0))
+                chapter.has_body |= level == 0
+    chapters = [chapter for chapter in chapters if chapter.paragraphs]
+    uses = Counter(chapter.path[-1].title for chapter in chapters if chapter.path)
+    titled = [Chapter(each.title(book_title, uses), each.paragraphs) for each in chapters]
+    return titled, listed_skips(skipped)
+
+
+def listed_skips(chars: Counter[Skip]) -> list[Skipped]:
+    return [Skipped(skip.what, skip.reason, count, skip.kind) for skip, count in chars.items()]

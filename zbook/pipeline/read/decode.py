@@ -1,4 +1,4 @@
-"""Turn a text file's bytes into text, whatever encoding it was saved in."""
+"""Decodes a text file, whatever encoding it was saved in."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,10 +7,9 @@ import chardet
 
 from zbook.errors import ZbookError
 from zbook.pipeline.read.blocks import tidy
+from zbook.pipeline.read.limits import LARGEST_TEXT_MB
 
-LARGEST_MB = 50
-
-# Among all that the library knows, a rare code page can win on a short text.
+# Given all the encodings that chardet knows, a rare one can win on a short text.
 _ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (866, 874, 932, 949, *range(1250, 1259))),
@@ -21,9 +20,9 @@ _ENCODINGS = [
 
 def read_text(path: Path) -> str:
     with path.open("rb") as file:
-        data = file.read(LARGEST_MB * 10**6 + 1)
-    if len(data) > LARGEST_MB * 10**6:
-        raise ZbookError(f"{path} is over the limit of {LARGEST_MB} MB for text. Split it up.")
+        data = file.read(LARGEST_TEXT_MB * 10**6 + 1)
+    if len(data) > LARGEST_TEXT_MB * 10**6:
+        raise ZbookError(f"{path} is over the limit of {LARGEST_TEXT_MB} MB for text. Split it up.")
     found = chardet.detect(
         data,
         max_bytes=len(data) + 1,
@@ -38,5 +37,5 @@ def read_text(path: Path) -> str:
 
 
 def name_as_title(path: Path) -> str:
-    """A file's name may hold bytes that are not text."""
+    """Return the file's stem as a title, with any bytes that are not text replaced."""
     return tidy(path.stem.encode(errors="replace").decode())

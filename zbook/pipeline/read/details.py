@@ -1,4 +1,4 @@
-"""What libraries show beside a title, in one form whichever format stated it."""
+"""Normalises a book's details, such as its date and description, whichever format gave them."""
 
 import datetime
 import re
@@ -18,7 +18,7 @@ _LONGEST_DESCRIPTION = 20_000
 
 
 def publication_date(stated: Iterable[str | None]) -> str | None:
-    """The first that is a date. Of one that does not start with its year, only the year is sure."""
+    """Return the first usable date in ISO form, or only its year if that does not come first."""
     for text in filter(None, stated):
         if numbers := _YEAR_FIRST.match(text):
             year, *rest = (int(number) for number in numbers.groups() if number)
@@ -27,12 +27,12 @@ def publication_date(stated: Iterable[str | None]) -> str | None:
         else:
             continue
         if year >= _FIRST_YEAR:
-            return _real_part(year, rest)
+            return _valid_prefix(year, rest)
     return None
 
 
 def plain_description(stated: str | None) -> str | None:
-    """Paragraphs are parted by a blank line."""
+    """Return a description as plain text, with a blank line between paragraphs."""
     text = (stated or "").strip()[:_LONGEST_DESCRIPTION]
     if _HTML.search(text):
         from zbook.pipeline.read.html.markup import read_page
@@ -48,18 +48,18 @@ def plain_description(stated: str | None) -> str | None:
 
 
 def whole_characters(text: str) -> str:
-    """YAML keeps apart the two escapes that JSON writes for an emoji, and no file holds a half."""
+    """Join surrogate pairs, which YAML leaves split, and replace any lone surrogate."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def part_number(stated: str | None) -> str | None:
-    """Calibre writes the second book as 2.0."""
+    """Return a book's number in its series, without the ".0" that Calibre adds."""
     whole = _WHOLE_NUMBER.fullmatch(stated or "")
     return whole[1] if whole else stated or None
 
 
-def _real_part(year: int, rest: list[int]) -> str:
-    """An unknown month or day is often written as 00."""
+def _valid_prefix(year: int, rest: list[int]) -> str:
+    """Return as much of a date as is valid, since an unknown month or day is often 00."""
     for count in range(len(rest), 0, -1):
         month, day = [*rest[:count], 1][:2]
         try:

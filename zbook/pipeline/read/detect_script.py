@@ -1,9 +1,9 @@
-"""Whether a file is an editable script, even one whose front matter was damaged."""
+"""Detects whether a file is an editable script, even one whose front matter is damaged."""
 
 import re
 from pathlib import Path
 
-from zbook.pipeline.read.decode import LARGEST_MB
+from zbook.pipeline.read.limits import LARGEST_TEXT_MB
 
 _SIGN = re.compile(
     rb"""(?ix)[\r\n](?:
@@ -16,9 +16,9 @@ _SIGN = re.compile(
 
 
 def is_script(path: Path) -> bool:
-    """By its key, its reminder or a directive, unless that is shown as an example in a fence."""
+    """Return whether a script's key, reminder or directive occurs outside a code fence."""
     with path.open("rb") as file:
-        data = file.read(LARGEST_MB * 10**6)
+        data = file.read(LARGEST_TEXT_MB * 10**6)
     if data.startswith(b"PK\x03\x04"):
         return False
     is_fenced = False

@@ -1,4 +1,4 @@
-"""Project Gutenberg wraps each book in a header and a licence, between marker lines."""
+"""Finds the header and the licence that Project Gutenberg puts around each book."""
 
 import re
 from dataclasses import replace
@@ -29,7 +29,7 @@ def is_marker(line: str) -> bool:
 
 
 def without_boilerplate(source: Source) -> Source:
-    """Mark the header and the licence as skipped. The header also names title and author."""
+    """Mark the header and the licence as skipped, and take a missing title or author from it."""
     blocks = source.blocks
     texts = [(at, block.text) for at, block in enumerate(blocks) if isinstance(block, TextBlock)]
     start = next((at + 1 for at, text in texts if _START.match(text)), 0)

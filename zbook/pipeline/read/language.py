@@ -1,7 +1,8 @@
-"""The language of a book: the tag that it states, or what its text shows."""
+"""Finds a book's language, from the tag that it states or from its text."""
 
 import logging
 import re
+from collections import defaultdict
 
 from zbook.errors import UsageError
 from zbook.pipeline.book import Chapter
@@ -16,16 +17,9 @@ _SAMPLE_CHARS = 500
 _SURE = 0.9
 # Below this score the text is a word or two that many languages share.
 _NO_EVIDENCE = 0.1
-# Varieties that the detector tells apart, and that are read with the same voice.
-_READ_AS = {
-    "nn": "no",
-    "yue": "zh",
-    "wuu": "zh",
-    "arz": "ar",
-    "ary": "ar",
-    "hbo": "he",
-    "pcm": "en",
-}
+# The detector tells these varieties apart, but the same voice reads them.
+_VARIETIES = {"no": "nn", "zh": "yue wuu", "ar": "arz ary", "he": "hbo", "en": "pcm"}
+_READ_AS = {variety: code for code, names in _VARIETIES.items() for variety in names.split()}
 
 
 def language_tag(stated: str | None) -> str | None:
@@ -46,19 +40,18 @@ def require_language(stated: str) -> str:
 
 
 def detect_language(chapters: list[Chapter]) -> str:
-    """The language of the text, with a warning if there is too little of it to be sure."""
+    """Return the language of the text, with a warning if it is uncertain."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     sample = _sample(" ".join(p.text for chapter in chapters for p in chapter.paragraphs))
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    scores: dict[str, float] = {}
+    scores = defaultdict[str, float](float)
     for language, score in identifier.rank(sample):
-        language = _READ_AS.get(language, language)
-        scores[language] = scores.get(language, 0) + score
+        scores[_READ_AS.get(language, language)] += score
     best = max(scores.keys() - _NO_LANGUAGE, key=scores.__getitem__)
     if scores[best] >= _SURE:
         return best
-    best = max(LANGUAGES, key=lambda language: scores.get(language, 0))
+    best = max(LANGUAGES, key=scores.__getitem__)
     if scores[best] < _NO_EVIDENCE and sample.isascii():
         best = "en"
     log.warning(
@@ -68,6 +61,6 @@ def detect_language(chapters: list[Chapter]) -> str:
 
 
 def _sample(text: str) -> str:
-    """Passages from all through the text, so that one long quotation cannot decide."""
+    """Return excerpts from all through the text, so that one long quotation cannot decide."""
     step = max(_SAMPLE_CHARS, len(text) // _SAMPLES)
     return "".join(text[at : at + _SAMPLE_CHARS] for at in range(0, len(text), step))

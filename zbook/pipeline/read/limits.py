@@ -1,4 +1,4 @@
-"""How large and how deep a marked-up book may be. Real books stay far below."""
+"""Limits the size and the nesting of a book. Real books stay far below these limits."""
 
 LARGEST_TEXT_MB = 50
 LARGEST_UNPACKED_MB = 4000
@@ -8,7 +8,7 @@ DEEPEST_MARKDOWN = 40
 
 
 class OverLimit(Exception):
-    """Says which limit, as a clause about the book."""
+    """The book is over a limit, which the message names in a clause such as "it holds over…"."""
 
 
 def check_text_size(size: int) -> None:

@@ -1,4 +1,4 @@
-"""Markdown: rendered to HTML and read as a page, with its front matter as metadata."""
+"""Reads Markdown by rendering it to HTML. The front matter gives the book's details."""
 
 import html
 import re
@@ -125,13 +125,13 @@ def _render(text: str) -> str:
 
 
 def _raw_html(token: Token) -> str:
-    """Angle brackets around something that is not HTML, such as <sigh>, are text."""
+    """Escape angle brackets around anything that is not HTML, such as <sigh>."""
     content = _REMARK.sub(lambda remark: html.escape(remark[0]), token.content)
     return _TAG.sub(lambda t: t[0] if t[1].lower() in _HTML_TAGS else html.escape(t[0]), content)
 
 
 def _stray_bracket(state: StateInline, silent: bool) -> bool:
-    """The parser would search 40 levels deep for the end of each bracket that has none."""
+    """Take an unclosed bracket as text, as the parser would search 40 levels deep for its end."""
     opener = _OPENERS.match(state.src, state.pos, state.posMax)
     if not opener or _LABEL.match(state.src, opener.end(), state.posMax):
         return False
@@ -142,7 +142,7 @@ def _stray_bracket(state: StateInline, silent: bool) -> bool:
 
 
 def _note_marker(state: StateInline, silent: bool) -> bool:
-    """The plugin's own rule takes quadratic time, and leaves a marker whose note is missing."""
+    """Parse a note's marker. The plugin's rule is quadratic, and ignores a marker with no note."""
     if not (match := _NOTE_MARKER.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:
@@ -153,7 +153,7 @@ def _note_marker(state: StateInline, silent: bool) -> bool:
 
 
 def _cut_long_paragraphs(state: StateCore) -> None:
-    """Parsing a paragraph takes quadratic time, so a book on one line is parsed in pieces."""
+    """Cut very long paragraphs into pieces, since parsing one takes quadratic time."""
     tokens = []
     for token in state.tokens:
         if token.type == "inline" and len(token.content) > _LONGEST_PIECE:

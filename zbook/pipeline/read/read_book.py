@@ -1,4 +1,4 @@
-"""Read a file into a Book: a reader gives blocks, rules mark what to skip, chapters follow."""
+"""Reads a file into a Book: a reader gives blocks, rules mark what to skip, and chapters follow."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -19,9 +19,9 @@ from zbook.pipeline.read.readers import choose_reader
 
 
 def read_book(path: Path, language: str | None = None, *, keep: Collection[str] = ()) -> Book:
-    """`language` is a tag such as "de" or "pt-BR", and overrides the book's own.
+    """Read a book. `language` is a tag such as "de" or "pt-BR" that overrides the book's own.
 
-    `keep` names kinds of skipped matter, from SKIP_KINDS, to read after all. A script has none.
+    `keep` names kinds of matter, from SKIP_KINDS, not to skip. It has no effect on a script.
     """
     stated = None if language is None else require_language(language)
     keep = kept_kinds(keep)
@@ -51,7 +51,7 @@ def kept_kinds(keep: Collection[str]) -> Collection[str]:
 
 
 def read_source(path: Path, keep: Collection[str] = ()) -> Source:
-    """All of the file's text as blocks, with what is to be skipped marked."""
+    """Return all of the file's text as blocks, with those to skip marked."""
     with _explaining_failures(path):
         module = import_module(f".{choose_reader(path).module}", __package__)
         return without_boilerplate(module.read(path, keep))

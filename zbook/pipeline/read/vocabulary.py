@@ -1,4 +1,4 @@
-"""The words of heading_words.toml, ready to be looked up."""
+"""Looks up the words of heading_words.toml, such as those for "chapter" in each language."""
 
 import tomllib
 import unicodedata
@@ -17,14 +17,14 @@ _FIELD = regex.compile(r"([\p{L}\p{M} -]{2,12}?) ?(?:: |： ?)(.{1,200})")
 
 
 def fold(text: str) -> str:
-    """The words alone, without letter case or accents."""
+    """Return the words alone, in lower case and without accents."""
     plain = unicodedata.normalize("NFD", text.casefold()).translate(_ACCENTS)
     return plain if plain.isalnum() else " ".join(WORD.findall(plain))
 
 
 @cache
 def words(kind: str, language: str | None = None) -> frozenset[str]:
-    """The folded words of one kind, in one language or in all."""
+    """Return the folded words of one kind, in one language or in all."""
     return frozenset(fold(entry) for entry in _entries(kind, language) if not entry.endswith("*"))
 
 
@@ -33,7 +33,7 @@ def is_number_word(folded: str, language: str | None) -> bool:
 
 
 def field(line: str) -> tuple[str, str] | None:
-    """("title", "Tides") for "Title: Tides", and likewise for the author."""
+    """Return ("title", "Tides") for "Title: Tides", and likewise for the author."""
     match = _FIELD.fullmatch(line)
     for kind in ("title", "author"):
         if match and fold(match[1]) in words(kind):

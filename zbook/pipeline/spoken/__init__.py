@@ -1,1 +1,1 @@
-"""What a narrator says for numbers, abbreviations and numerals. See docs/spoken-form.md."""
+"""Spells out numbers, abbreviations and the user's pronunciations. Start at speller.py."""

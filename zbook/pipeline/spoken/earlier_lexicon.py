@@ -1,4 +1,4 @@
-"""Recover the lexicon of a job from 0.2.0, which stored its chunks as written and as spoken."""
+"""Recovers the lexicon of a job from 0.2.0, which stored its chunks as written and as spoken."""
 
 from collections.abc import Iterator
 

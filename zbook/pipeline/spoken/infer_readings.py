@@ -1,4 +1,4 @@
-"""Find the readings in a text from its written and its spoken form."""
+"""Infers the readings in a text by comparing its written and its spoken form."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -10,7 +10,7 @@ from zbook.pipeline.spoken.reading import Reading
 
 
 def readings_between(text: str, spoken: str) -> Iterator[Reading]:
-    """Yield the readings that make `spoken` of `text`. Readings that touch come as one."""
+    """Yield the readings that turn `text` into `spoken`. Adjacent readings come as one."""
     written, said = list(TOKEN.finditer(text)), list(TOKEN.finditer(spoken))
     blocks = Indel.editops([t[0] for t in written], [t[0] for t in said]).as_matching_blocks()
     same = [

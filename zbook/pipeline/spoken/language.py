@@ -1,4 +1,4 @@
-"""One language's words and patterns, from the files in languages/."""
+"""Loads a language's words and patterns from the files in languages/."""
 
 import tomllib
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from zbook.voices.pace import primary_language
 
 @dataclass(frozen=True)
 class Language:
-    """docs/spoken-form.md says what each field means."""
+    """Holds one language's table. docs/spoken-form.md says what each field means."""
 
     code: str
     rbnf: str = ""
@@ -42,7 +42,7 @@ class Language:
 
 
 def load_language(tag: str) -> Language:
-    """The shared table, under the language's own, under its region's or script's."""
+    """Merge the shared table, the language's and that of its region or script, in that order."""
     code, tables = primary_language(tag), _tables()
     subtags = tag.strip().lower().replace("_", "-").split("-")[1:]
     code = tables["aliases"].get(code, code)

@@ -1,4 +1,4 @@
-"""The user's own pronunciations. docs/spoken-form.md describes the file."""
+"""Reads and applies the user's own pronunciations."""
 
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -36,7 +36,7 @@ class _Node:
 
 class Lexicon:
     def __init__(self, entries: Iterable[tuple[str, str]] = ()) -> None:
-        """`entries` are pairs of the written and the spoken form."""
+        """Index the entries, which are pairs of a written and a spoken form."""
         self._root, self.entries = _Node(), list(entries)
         # Of two entries that differ only in case, the one with more capitals is tried first.
         for written, spoken in sorted(self.entries, key=lambda e: -sum(map(str.isupper, e[0]))):
@@ -46,7 +46,7 @@ class Lexicon:
             node.entries.append(("".join(tokens), spoken))
 
     def overruled_by(self, entries: dict[str, str]) -> Lexicon:
-        """With these too, and without its own for the words that they match."""
+        """Return a lexicon with these entries added, in place of any for the same words."""
         new = Lexicon(entries.items())
 
         def is_matched(written: str) -> bool:
@@ -55,7 +55,7 @@ class Lexicon:
         return Lexicon([*entries.items(), *(e for e in self.entries if not is_matched(e[0]))])
 
     def readings(self, text: str, *, any_case: bool = False) -> Iterator[Reading]:
-        """The longest entry at each place, from the left."""
+        """Yield a reading for the longest entry that matches at each place, from the left."""
         tokens = list(_TOKEN.finditer(text))
         plain = [_plain(token[0]) for token in tokens]
         free = 0
@@ -101,7 +101,7 @@ def read_lexicon(path: Path | str) -> Lexicon:
 
 
 def typed_entry(line: str) -> tuple[str, str]:
-    """One `written = spoken` that comes from no file."""
+    """Parse a `written = spoken` that was typed rather than read from a file."""
     try:
         return _entry(" ".join(line.split()), "In the pronunciation")
     except ZbookError as error:

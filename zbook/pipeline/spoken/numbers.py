@@ -1,4 +1,4 @@
-"""Numbers as one language writes them and says them."""
+"""Parses and spells out numbers in one language."""
 
 import re
 from functools import lru_cache
@@ -10,28 +10,19 @@ from zbook.pipeline.spoken.language import Language
 
 _LONGEST_WHOLE_DIGITS = 15
 _YEARS = range(1100, 2100)
-_ROMAN = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
-
-
-def roman_value(numeral: str) -> int:
-    values = [_ROMAN.get(letter, 1) for letter in numeral.upper()]
-    return sum(-a if a < b else a for a, b in zip(values, [*values[1:], 0], strict=True))
 
 
 class Numbers:
-    """Raises ValueError for a language that has no rules for numbers."""
+    """Spells out numbers. A language that has no rules for them raises ValueError."""
 
     def __init__(self, language: Language) -> None:
         self._language = language
         self._engine = _engine(language)
         self.spell = lru_cache(maxsize=20_000)(self._spell)
-        mark = "[.．٫]" if language.decimal_mark == "." else ","
-        group = (
-            "[,'’٬\u00a0\u202f\u2009]"
-            if language.decimal_mark == "."
-            else "[.'’ \u00a0\u202f\u2009]"
-        )
-        lakhs = r"|\d\d?(?:,\d\d){1,6},\d{3}(?!\d)" if language.decimal_mark == "." else ""
+        has_point = language.decimal_mark == "."
+        mark = "[.．٫]" if has_point else ","
+        group = "[,'’٬\u00a0\u202f\u2009]" if has_point else "[.'’ \u00a0\u202f\u2009]"
+        lakhs = r"|\d\d?(?:,\d\d){1,6},\d{3}(?!\d)" if has_point else ""
         # Where a space rarely marks thousands, "12 300" may be two numbers but "12 000" cannot.
         spaced = r"(?!0)(?=\d\d? \d{3} \d{3}\b|(?:\d{1,3} ){1,4}0\d\d\b)\d{1,3}(?: \d{3}\b){1,9}"
         whole = rf"(?!0)\d{{1,3}}(?:{group}\d{{3}}(?!\d)){{1,9}}{lakhs}|{spaced}|\d+"
@@ -41,7 +32,7 @@ class Numbers:
         self._parts = re.compile(rf"({whole})(?:(\D)(\d+))?")
 
     def split(self, written: str) -> tuple[str, str, str]:
-        """The whole digits, the decimal mark and the digits after it."""
+        """Return the whole digits, the decimal mark and the digits after it."""
         match = self._parts.fullmatch(written)
         whole, mark, fraction = match.groups("") if match else (written, "", "")
         return re.sub(r"\D", "", whole), mark, fraction
@@ -60,7 +51,7 @@ class Numbers:
         return language.space.join([words, point, places])
 
     def year(self, written: str) -> str:
-        """As a year if it looks like one."""
+        """Spell a number as a year if it looks like one, and otherwise as a cardinal."""
         if len(written) == 4 and written.isdecimal() and int(written) in _YEARS:
             return self.spell(int(written), "numbering-year")
         return self.cardinal(written)
@@ -69,7 +60,7 @@ class Numbers:
         return self._language.space.join(self.spell(int(d)) for d in written if d.isdecimal())
 
     def _spell(self, value: int, style: str = "numbering") -> str:
-        """`style` names a CLDR rule set. Where it has no answer, plainer ones are tried."""
+        """Spell a number by the CLDR rule set `style`, or by a plainer one if that fails."""
         if value == 0 and self._language.zero:
             return self._language.zero
         for name in style, "numbering", "cardinal", "cardinal-masculine":

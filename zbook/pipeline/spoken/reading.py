@@ -1,4 +1,4 @@
-"""A stretch of written text with the words said for it, and a paragraph made of such."""
+"""Defines a reading, which is a span of written text with the words that are said for it."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -10,11 +10,11 @@ class Reading(NamedTuple):
     end: int
     words: str
     binds: bool = False
-    """Whether it belongs with the word that follows, as a title does with its name."""
+    """Whether it must stay with the word that follows, as a title does with its name."""
 
 
 class SpokenText:
-    """A paragraph as written and as spoken, and the way from an offset in one to the other."""
+    """Holds a paragraph as written and as spoken, and converts offsets between the two."""
 
     def __init__(self, written: str, readings: Iterable[Reading] = ()) -> None:
         self.written = written
@@ -29,7 +29,7 @@ class SpokenText:
         self.spoken = "".join(parts) + written[cursor:]
 
     def spoken_offset(self, written_offset: int) -> int | None:
-        """None inside a reading."""
+        """Return the offset in the spoken text, or None if it falls inside a reading."""
         index = bisect_right(self._written_starts, written_offset - 1) - 1
         if index < 0:
             return written_offset
@@ -39,14 +39,14 @@ class SpokenText:
         return self._spoken_starts[index] + len(reading.words) + written_offset - reading.end
 
     def written_offset(self, spoken_offset: int) -> int:
-        """Inside a reading, the written characters are shared out in proportion."""
+        """Return the offset in the written text. Inside a reading, it is proportional."""
         reading, into = self._last_reading_before(spoken_offset)
         if into >= len(reading.words):
             return reading.end + into - len(reading.words)
         return reading.start + (reading.end - reading.start) * into // len(reading.words)
 
     def is_bound(self, spoken_offset: int) -> bool:
-        """Whether a cut here would part words that were read as one."""
+        """Return whether a cut here would separate words that belong together."""
         reading, into = self._last_reading_before(spoken_offset)
         return into < len(reading.words) + 2 * reading.binds
 

@@ -1,4 +1,4 @@
-"""The rules of a language: a pattern for what is written, and a function that says it."""
+"""Builds a language's rules. Each has a pattern for written text and a function that says it."""
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import regex
 from regex import Match
 
+from zbook.pipeline.sentences import roman_value
 from zbook.pipeline.spoken.language import Language
-from zbook.pipeline.spoken.numbers import Numbers, roman_value
+from zbook.pipeline.spoken.numbers import Numbers
 
 _FIELD = regex.compile(r"\{(\d)(?::([\w-]+))?\}")
 _ONLY_WORDS = regex.compile(r"[\p{L}\p{M} '’-]+")
@@ -23,7 +24,7 @@ _KITTEN_SPANS = {
 class Rule(NamedTuple):
     pattern: str
     say: Callable[[Match[str]], str | None]
-    """None leaves the text to the rules that follow."""
+    """Returns the words, or None to leave the text to the rules that follow."""
     binds: bool = False
 
 
@@ -42,7 +43,7 @@ class Rules:
         }
 
     def expand(self, pattern: str) -> str:
-        """Put the language's word lists in for each @name@."""
+        """Replace each @name@ in a pattern with the language's word list of that name."""
         return regex.sub(
             r"@(\w+)@", lambda name: f"(?:{self.expand(self._words.get(name[1], '(?!)'))})", pattern
         )
@@ -205,7 +206,7 @@ class Rules:
         return self._count(match["n"], forms)
 
     def _count(self, written: str, forms: str) -> str:
-        """`forms` are those for one, for two to four and for more, or fewer of them."""
+        """Spell a number and its unit. `forms` is "one|two to four|more", or fewer of those."""
         whole, _, fraction = self.numbers.split(written)
         choices, last = forms.split("|"), int(whole[-2:])
         ending = 0 if 10 < last < 20 else last % 10
@@ -227,7 +228,7 @@ def _any_of(literals: Iterable[str]) -> str:
 
 
 def _with_capitals(written: Iterable[str]) -> set[str]:
-    """Without a full stop, capitals more often stand for something else: an MS, the DR."""
+    """Add an upper-case form of each entry with a full stop. A bare MS or DR is another word."""
     return {*written, *(entry.upper() for entry in written if "." in entry and len(entry) > 2)}
 
 
@@ -240,7 +241,7 @@ def _look_up(said: dict[str, str], match: Match[str]) -> str | None:
 
 
 def _abbreviation(said: dict[str, str], in_heading: bool, match: Match[str]) -> str | None:
-    """Words that end in a full stop keep it only where it also ends the sentence."""
+    """Return the abbreviation's words, with a full stop only if it also ends the sentence."""
     words = _look_up(said, match)
     if words and (in_heading or not _ENDS_SENTENCE.match(match.string, match.end())):
         return words.removesuffix(".")
@@ -249,7 +250,7 @@ def _abbreviation(said: dict[str, str], in_heading: bool, match: Match[str]) -> 
 
 @cache
 def _kitten(language: str, span: str) -> str | None:
-    """It is slow, so it only gets kinds of span that have few values, and each value once."""
+    """Ask Kitten's normaliser for the words. It is slow, so use it for spans with few values."""
     from kitten_text_processing import normalize_text
 
     words = normalize_text(span, locale=language)

@@ -1,6 +1,6 @@
-"""Find the places in a paragraph that are not said as they are written."""
+"""Finds the places in a paragraph that are not said as they are written, and spells them out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
 import regex
@@ -9,10 +9,10 @@ from zbook.pipeline.book import PARAGRAPH_BREAK, Paragraph
 from zbook.pipeline.spoken.language import load_language
 from zbook.pipeline.spoken.lexicon import Lexicon
 from zbook.pipeline.spoken.reading import Reading, SpokenText
-from zbook.pipeline.spoken.rules import Rule, Rules
+from zbook.pipeline.spoken.rules import Rules
 
-# Korean joins a counter to its number, and the other scripts here have no spaces.
 _REACH_CHARS = 1000
+# Korean joins a counter to its number, and the other scripts here have no spaces.
 _NEEDS_SPACE = regex.compile(
     r"[[\p{L}\p{M}\p{N}]--[\p{Hang}\p{Han}\p{Hira}\p{Kana}\p{Thai}]]", regex.V1
 )
@@ -24,7 +24,7 @@ def spoken_form(paragraph: Paragraph, language: str, lexicon: Lexicon | None = N
     speller = _speller(language, paragraph.is_heading)
     readings = sorted([*own, *speller.readings(text, own)]) if speller else own
     is_spaced = speller is None or speller.is_spaced
-    return SpokenText(text, set_apart(text, readings) if is_spaced else readings)
+    return SpokenText(text, _spaced(text, readings) if is_spaced else readings)
 
 
 def spelled_out(
@@ -36,12 +36,11 @@ def spelled_out(
 
 
 class _Speller:
-    """One scan finds where a rule might apply, so ordinary prose never meets the rules."""
+    """Applies a language's rules, but only where a quick scan finds that one might match."""
 
     def __init__(self, rules: Rules, in_heading: bool) -> None:
         self.is_spaced = bool(rules.language.space)
         self._in_heading = in_heading
-        self._expand = rules.expand
         candidates = (
             r"(?<number>[\d¼-¾⅐-⅞#<>]|@currency@|[-–−.](?=@currency@?\d))"
             r"|(?<![\p{Latin}\p{Cyrillic}\p{M}\d]|\p{L}['’.])"
@@ -49,17 +48,15 @@ class _Speller:
             rf"|(?<abbreviation>(?:{rules.abbreviation_starts()})(?!(?<=\p{{L}})\p{{L}})))"
         )
         self._candidates = _pattern(rules.expand(candidates), in_heading)
-        self._rules = {
-            "number": self._expanded(rules.for_numbers()),
-            "numeral": self._expanded(rules.for_numerals(in_heading)),
-            "abbreviation": self._expanded(rules.for_abbreviations(in_heading)),
+        kinds = {
+            "number": rules.for_numbers(),
+            "numeral": rules.for_numerals(in_heading),
+            "abbreviation": rules.for_abbreviations(in_heading),
         }
-
-    def _expanded(self, rules: Iterable[Rule]) -> list[tuple[str, Rule]]:
-        return [(self._expand(rule.pattern), rule) for rule in rules]
+        self._rules = {kind: [(rules.expand(r.pattern), r) for r in kinds[kind]] for kind in kinds}
 
     def readings(self, text: str, taken: list[Reading]) -> Iterator[Reading]:
-        """Readings that overlap none of `taken`, which is in order."""
+        """Yield the readings that overlap none of `taken`, which must be sorted."""
         if self._in_heading:
             # The rules never see a heading's own case, so it cannot change the words.
             text = "".join(c.upper() if c.upper().lower() == c else c for c in text)
@@ -84,7 +81,7 @@ class _Speller:
 
 
 def _match_nearby(pattern: regex.Pattern[str], text: str, at: int) -> regex.Match[str] | None:
-    """`regex` first looks for a pattern's literal in all that follows, which is quadratic."""
+    """Match within a window, as `regex` would first search all the text for a literal."""
     match = pattern.match(text, at, at + _REACH_CHARS)
     may_go_on = match and match.end() > at + _REACH_CHARS // 2
     return pattern.match(text, at) if may_go_on else match
@@ -92,7 +89,7 @@ def _match_nearby(pattern: regex.Pattern[str], text: str, at: int) -> regex.Matc
 
 @lru_cache(maxsize=2048)
 def _pattern(source: str, any_case: bool) -> regex.Pattern[str]:
-    """Compiled on first use: most books need few of the rules."""
+    """Compile a pattern on first use, as most books need few of the rules."""
     return regex.compile(source, regex.IGNORECASE if any_case else 0)
 
 
@@ -105,7 +102,7 @@ def _speller(language: str, in_heading: bool) -> _Speller | None:
     return _Speller(rules, in_heading)
 
 
-def set_apart(text: str, readings: list[Reading]) -> Iterator[Reading]:
+def _spaced(text: str, readings: list[Reading]) -> Iterator[Reading]:
     """Add a space where words would run into their neighbours, as in "B12"."""
     cursor, before = 0, ""
     for reading, following in zip(readings, [*readings[1:], None], strict=False):

@@ -1,1 +1,1 @@
-"""Reading EPUB."""
+"""Reads EPUB. Start at reader.py."""

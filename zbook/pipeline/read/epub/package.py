@@ -1,4 +1,4 @@
-"""An EPUB's package as ebooklib reads it, with that library's misreadings corrected."""
+"""Reads an EPUB's package with ebooklib, and corrects what that library gets wrong."""
 
 import posixpath
 import unicodedata
@@ -18,13 +18,12 @@ from zbook.pipeline.read.limits import LARGEST_TEXT_MB, check_text_size
 
 _CONTAINER = "META-INF/container.xml"
 _DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
+_OPF = "{http://www.idpf.org/2007/opf}"
 _PUBLICATION_EVENTS = ("original-publication", "publication", "published", "", "ops-publication")
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One line of the contents."""
-
+class TocEntry:
     title: str
     depth: int
     page: str
@@ -32,7 +31,7 @@ class Entry:
 
 
 class Package(epub.EpubReader):
-    """Files are named by their path from the book's root, and read only when asked for."""
+    """Gives access to an EPUB's files, by their path from its root, and reads them on demand."""
 
     def __init__(self, archive: ZipFile) -> None:
         super().__init__(archive.filename)
@@ -51,7 +50,7 @@ class Package(epub.EpubReader):
         self._items = {item.get("id"): item for item in self.container.iterfind(".//{*}item")}
 
     def content(self, name: str) -> bytes | None:
-        """A file of text or markup. Each counts towards the limit on the book's size."""
+        """Return a file of text or markup, and count it towards the limit on the book's size."""
         if not (entry := self._entry(name)):
             return None
         self._unpacked += entry.file_size
@@ -62,11 +61,11 @@ class Package(epub.EpubReader):
         return entry.file_size if (entry := self._entry(name)) else 0
 
     def stated(self, field: str) -> list[str]:
-        """The values of a Dublin Core field, such as "title"."""
+        """Return the values of a Dublin Core field, such as "title"."""
         return [text for _, text in self._fields(field)]
 
     def authors(self) -> list[str]:
-        """The creators, without translators and illustrators where the book tells them apart."""
+        """Return the creators, without those marked as translators or illustrators."""
         roles: dict[str, str] = {}
         for meta in self.container.iterfind(".//{*}meta[@property='role']"):
             if roles.get(refined := meta.get("refines", "").lstrip("#")) != "aut":
@@ -74,13 +73,12 @@ class Package(epub.EpubReader):
         authors = [
             name
             for creator, name in self._fields("creator")
-            if creator.get(f"{{{epub.NAMESPACES['OPF']}}}role", roles.get(creator.get("id")))
-            in (None, "aut")
+            if creator.get(_OPF + "role", roles.get(creator.get("id"))) in (None, "aut")
         ]
         return authors or self.stated("creator")
 
     def series(self) -> tuple[str | None, str | None]:
-        """Its name and this book's place. A "set", such as a list of best novels, is not one."""
+        """Return the series and the book's place in it. A "set" of books is no series."""
         refined = {
             (meta.get("refines").lstrip("#"), meta.get("property")): tidy(meta.text or "")
             for meta in self.container.iterfind(".//{*}meta[@refines]")
@@ -92,7 +90,7 @@ class Package(epub.EpubReader):
         return self._meta("calibre:series"), self._meta("calibre:series_index")
 
     def description(self) -> str | None:
-        """With its markup, which books hold both escaped and as elements."""
+        """Return the description with its markup, whether that is escaped or in elements."""
         for element in self._elements("description"):
             if "".join(element.itertext()).strip():
                 inline = etree.tostring(element, encoding="unicode", with_tail=False)
@@ -100,15 +98,15 @@ class Package(epub.EpubReader):
         return self._meta("dcterms:description")
 
     def publication_dates(self) -> list[str | None]:
-        """EPUB 2 also dates events in the file's life, such as its conversion."""
+        """Return the dates of publication, without those of events such as conversion."""
         dates = {
-            (date.get(f"{{{epub.NAMESPACES['OPF']}}}event") or date.get("event", "")).lower(): text
+            (date.get(_OPF + "event") or date.get("event", "")).lower(): text
             for date, text in reversed(self._fields("date"))
         }
         return [*map(dates.get, _PUBLICATION_EVENTS), self._meta("dcterms:issued")]
 
     def spine(self) -> list[str]:
-        """The pages in reading order. A picture that stands for a page has no text to give."""
+        """Return the pages in reading order, without those that are only a picture file."""
         pages = []
         for reference in self.container.iterfind(".//{*}itemref"):
             item = self._items.get(reference.get("idref"))
@@ -131,8 +129,8 @@ class Package(epub.EpubReader):
         usable = (entry for entry in entries if 0 < entry.file_size <= LARGEST_TEXT_MB * 10**6)
         return next(map(self._unpack, usable), None)
 
-    def contents(self) -> list[Entry]:
-        """From the EPUB 3 navigation page or else the NCX. Empty if neither can be used."""
+    def contents(self) -> list[TocEntry]:
+        """Return the entries of the navigation page, or else of the NCX, or else none."""
         ncx = [i for i in self._items.values() if i.get("media-type", "").endswith("dtbncx+xml")]
         for item in [*self._with_property("nav"), *ncx]:
             name = self._path(item)
@@ -140,7 +138,7 @@ class Package(epub.EpubReader):
                 continue
             # These are how ebooklib fails on a list that lacks the parts it expects.
             with suppress(AttributeError, IndexError, TypeError, SyntaxError):
-                if item.get("media-type", "").endswith("dtbncx+xml"):
+                if item in ncx:
                     self._parse_ncx(content)
                 else:
                     self._parse_nav(content, "")
@@ -192,27 +190,27 @@ class Package(epub.EpubReader):
         return _resolve(self.opf_file, item.get("href", ""))
 
 
-def _entries(nodes: list[Any], base: str, depth: int) -> Iterator[Entry]:
+def _entries(nodes: list[Any], base: str, depth: int) -> Iterator[TocEntry]:
     for node in nodes:
         link, children = node if isinstance(node, tuple) else (node, [])
         nested = list(_entries(children, base, depth + 1))
         title = tidy(link.title or "")
         if link.href:
             page, _, fragment = link.href.partition("#")
-            yield Entry(title, depth, _resolve(base, page) if page else base, unquote(fragment))
+            yield TocEntry(title, depth, _resolve(base, page) if page else base, unquote(fragment))
         elif nested:
-            yield Entry(title, depth, nested[0].page, nested[0].fragment)
+            yield TocEntry(title, depth, nested[0].page, nested[0].fragment)
         yield from nested
 
 
 def _resolve(base: str, href: str) -> str:
-    """A link in the file `base`, as a path that cannot climb above the archive's root."""
+    """Return the path of a link in the file `base`. It cannot climb above the archive's root."""
     path = posixpath.join("/", posixpath.dirname(base), unquote(href))
     return unicodedata.normalize("NFC", posixpath.normpath(path).lstrip("/"))
 
 
 def _folded(name: str) -> str:
-    """Books made on Windows or macOS link to their files in another case or composition."""
+    """Normalise a file's name, as links in books from Windows or macOS may spell it otherwise."""
     return unicodedata.normalize("NFC", name).replace("\\", "/").casefold()
 
 

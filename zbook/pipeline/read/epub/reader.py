@@ -1,4 +1,4 @@
-"""EPUB 2 and 3: the pages in spine order, with chapters where the contents put them."""
+"""Reads the pages of an EPUB 2 or 3 in spine order, and starts chapters where its contents do."""
 
 import re
 import zlib
@@ -11,21 +11,14 @@ from zipfile import BadZipFile, ZipFile
 
 from zbook.errors import ZbookError
 from zbook.pipeline.read.blocks import ChapterStart, Source, TextBlock
-from zbook.pipeline.read.epub.package import Entry, Package
+from zbook.pipeline.read.epub.package import Package, TocEntry
 from zbook.pipeline.read.html.markup import Anchor, Item, PageStart, decode_page, read_page
-from zbook.pipeline.read.html.matter import fold
+from zbook.pipeline.read.html.matter import bare_words
 from zbook.pipeline.read.html.outline import to_blocks
 from zbook.pipeline.read.limits import LARGEST_UNPACKED_MB, MOST_ENTRIES, OverLimit, check_text_size
 
-# zipfile raises the last two for unknown compression and for passwords.
-_ARCHIVE_ERRORS = (
-    BadZipFile,
-    zlib.error,
-    EOFError,
-    UnicodeError,
-    NotImplementedError,
-    RuntimeError,
-)
+# zipfile raises RuntimeError for unknown compression and for passwords.
+_ARCHIVE_ERRORS = (BadZipFile, zlib.error, EOFError, UnicodeError, RuntimeError)
 _PACKAGE_ERRORS = (KeyError, StopIteration, SyntaxError, AttributeError, AssertionError)
 _CONTROL_BYTE = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 _DRM_FILES = ("rights.xml", "META-INF/rights.xml", "META-INF/sinf.xml", "META-INF/license.lcpl")
@@ -104,12 +97,12 @@ def _markup(package: Package, name: str, path: Path) -> str:
     return decode_page(content)
 
 
-def _by_contents(page: list[Item], entries: list[Entry]) -> Iterator[Item]:
+def _by_contents(page: list[Item], entries: list[TocEntry]) -> Iterator[Item]:
     anchors = {item.name: at for at, item in reversed([*enumerate(page)]) if type(item) is Anchor}
     texts = [
         (at, item) for at, item in enumerate(page) if isinstance(item, TextBlock) and not item.skip
     ]
-    headings = {fold(text.text): at for at, text in reversed(texts) if text.level}
+    headings = {bare_words(text.text): at for at, text in reversed(texts) if text.level}
     starts: dict[int, list[ChapterStart]] = defaultdict(list)
     for n, entry in enumerate(entries):
         if entry.fragment in anchors:
@@ -120,7 +113,7 @@ def _by_contents(page: list[Item], entries: list[Entry]) -> Iterator[Item]:
         elif not entry.fragment or n == 0:
             # A link to a lost anchor can still stand for the top of a page that has no earlier one.
             place = 0
-        elif (place := headings.get(fold(entry.title), -1)) < 0:
+        elif (place := headings.get(bare_words(entry.title), -1)) < 0:
             continue
         starts[place].append(ChapterStart(entry.title, entry.depth))
     for at, item in enumerate(page):
@@ -129,7 +122,7 @@ def _by_contents(page: list[Item], entries: list[Entry]) -> Iterator[Item]:
     yield from starts.pop(0, [])
 
 
-def _is_below_its_title(entry: Entry, around: list[tuple[int, TextBlock]]) -> bool:
-    """Some tools put the anchor after the heading, or on the first paragraph."""
-    above, *below = (fold(text.text) == fold(entry.title) for _, text in around)
+def _is_below_its_title(entry: TocEntry, around: list[tuple[int, TextBlock]]) -> bool:
+    """Return whether an entry's anchor comes after its heading, where some tools put it."""
+    above, *below = (bare_words(text.text) == bare_words(entry.title) for _, text in around)
     return above and not any(below)

@@ -1,1 +1,1 @@
-"""Reading HTML, which EPUB and Markdown use too."""
+"""Reads HTML, also for the EPUB and Markdown readers."""

@@ -1,4 +1,4 @@
-"""The text of an HTML page, block by block, whatever markup holds it."""
+"""Extracts the text of an HTML page, block by block."""
 
 import html
 import re
@@ -44,7 +44,7 @@ _META = {
 
 @dataclass(frozen=True, slots=True)
 class Anchor:
-    """A place that a link can point at. It stands before the block that holds it."""
+    """Marks a place that a link can point at. It comes before the block that holds it."""
 
     name: str
 
@@ -56,7 +56,7 @@ class PageStart:
 
 @dataclass(frozen=True, slots=True)
 class Linked(TextBlock):
-    """Text that is mostly a link within the book."""
+    """Holds text that is mostly a link within the book."""
 
     href: str = ""
 
@@ -68,7 +68,7 @@ Item = TextBlock | SceneBreak | Anchor | ChapterStart | PageStart
 class Page:
     items: list[Item] = field(default_factory=list)
     stated: dict[str, str] = field(default_factory=dict)
-    """What it says of itself, such as its title and language."""
+    """What the page says of itself: "published", "date" and fields of Source such as "title"."""
 
 
 def decode_page(content: bytes) -> str:
@@ -76,10 +76,10 @@ def decode_page(content: bytes) -> str:
 
 
 def read_page(markup: str, keep: Collection[str] = ()) -> Page:
-    """Skipped matter inside a sentence comes out of it, unless `keep` names its kind."""
+    """Parse a page. Skipped matter is cut out of its sentence, unless `keep` names its kind."""
     markup = with_ends(_CDATA.sub(lambda section: html.escape(section[1]), markup))
-    reader = _PageBuilder(keep, unclosed_containers(markup))
-    parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)
+    builder = _PageBuilder(keep, unclosed_containers(markup))
+    parser = etree.HTMLParser(target=builder, encoding="utf-8", huge_tree=True)
     return etree.fromstring(markup.encode(errors="replace") or b" ", parser)
 
 
@@ -101,7 +101,7 @@ class _Element:
 
 
 class _PageBuilder:
-    """Takes the parser's events, so no tree is built and nesting costs no recursion."""
+    """Builds a Page from the parser's events, so that deep nesting needs no recursion."""
 
     def __init__(self, keep: Collection[str], unclosed: Collection[str]) -> None:
         self._keep = keep
@@ -166,7 +166,7 @@ class _PageBuilder:
             self._end_block()
         self._open.pop()
         if element.tag == "sup" and element.block == self._block:
-            self._part_digits(element.first_part)
+            self._separate_digits(element.first_part)
 
     def data(self, text: str) -> None:
         element = self._open[-1]
@@ -228,7 +228,7 @@ class _PageBuilder:
         assert skip
         if skip.kind in self._keep:
             self._parts[element.first_part :] = [f" {text} "]
-            # No enclosing element needs to weigh this text again.
+            # This keeps an enclosing element from judging the same text again.
             self._chars = element.first_char or 1
             return
         # A space inside a marker may be the only one between the words around it.
@@ -250,8 +250,8 @@ class _PageBuilder:
         )
         return NOTE_MARKERS if is_marker else None
 
-    def _part_digits(self, at: int) -> None:
-        """Ten to the third must not become a hundred and three."""
+    def _separate_digits(self, at: int) -> None:
+        """Put a space before an exponent, so that ten to the third is not read as 103."""
         parts = self._parts
         if 0 < at < len(parts) and parts[at - 1][-1:].isdigit() and parts[at][:1].isdigit():
             parts[at] = " " + parts[at]

@@ -1,6 +1,6 @@
-"""Find contents, indexes, copyright pages and notes that the markup does not label.
+"""Finds contents, indexes, copyright pages and notes that the markup does not label.
 
-A name alone is never enough: the lines under it must look the part too.
+A title such as "Index" is never enough: the lines under it must look like an index too.
 """
 
 import unicodedata
@@ -81,12 +81,12 @@ _LONGEST_NOTICE = 600
 _Lines = list[tuple[int, TextBlock]]
 
 
-def fold(text: str) -> str:
+def bare_words(text: str) -> str:
     return _NOT_WORD.sub(" ", text.casefold()).strip()
 
 
 def named_matter(title: str) -> Skip | None:
-    return _NAMED.get(fold(title)) if len(title) < 40 else None
+    return _NAMED.get(bare_words(title)) if len(title) < 40 else None
 
 
 def mark_matter(items: list[Item]) -> list[Item]:
@@ -119,7 +119,7 @@ def mark_matter(items: list[Item]) -> list[Item]:
 
 
 def _sections(items: list[Item]) -> Iterator[tuple[str, _Lines]]:
-    """The text between one start of a page or chapter and the next, with the chapter's title."""
+    """Yield the title and the lines between one start of a page or chapter and the next."""
     title = ""
     lines: _Lines = []
     for at, item in enumerate(items):
@@ -134,7 +134,7 @@ def _sections(items: list[Item]) -> Iterator[tuple[str, _Lines]]:
 
 
 def _named_parts(title: str, lines: _Lines) -> Iterator[tuple[Skip | None, _Lines, _Lines]]:
-    """Each stretch under a name such as "Contents": what it names, its heading and its lines."""
+    """Yield the kind, the heading and the lines of each part under a name such as "Contents"."""
     names = [at for at, (_, line) in enumerate(lines) if named_matter(line.text)]
     names = [at for at in names if lines[at][1].level or not isinstance(lines[at][1], Linked)]
     if names[:1] != [0]:
@@ -144,10 +144,10 @@ def _named_parts(title: str, lines: _Lines) -> Iterator[tuple[Skip | None, _Line
 
 
 def _titles(items: list[Item]) -> set[str]:
-    """The book's titles, also without a leading "Chapter 3", as a contents page may give them."""
+    """Return the book's titles, each also without a leading "Chapter 3", as contents give them."""
     titles = [i.title for i in items if isinstance(i, ChapterStart)]
     titles += [i.text for i in items if isinstance(i, TextBlock) and i.level]
-    return {fold(title).split(" ", words)[-1] for title in titles for words in range(3)}
+    return {bare_words(title).split(" ", words)[-1] for title in titles for words in range(3)}
 
 
 def _ends_in_page(text: str) -> bool:
@@ -157,7 +157,7 @@ def _ends_in_page(text: str) -> bool:
 def _contents(body: _Lines, titles: set[str]) -> _Lines:
     end = entries = 0
     for at, (_, line) in enumerate(body):
-        is_title = not line.level and fold(line.text[:_LONGEST_ENTRY]) in titles
+        is_title = not line.level and bare_words(line.text[:_LONGEST_ENTRY]) in titles
         is_short = len(line.text) <= _LONGEST_ENTRY
         is_link = isinstance(line, Linked)
         if line.skip or is_link or (is_short and (is_title or _ends_in_page(line.text))):
@@ -169,10 +169,10 @@ def _contents(body: _Lines, titles: set[str]) -> _Lines:
 
 
 def _link_lists(lines: _Lines, titles: set[str]) -> Iterator[tuple[int, TextBlock]]:
-    """Contents with no heading: links in a row that mostly repeat the book's titles."""
+    """Yield contents that have no heading: links in a row that mostly repeat the book's titles."""
     for is_link, group in groupby(lines, lambda n: isinstance(n[1], Linked) and not n[1].level):
-        run = list(group)
-        if is_link and len(run) > 2 and sum(fold(n.text) in titles for _, n in run) * 2 > len(run):
+        run = list(group) if is_link else []
+        if len(run) > 2 and sum(bare_words(n.text) in titles for _, n in run) * 2 > len(run):
             yield from run
 
 
@@ -187,7 +187,7 @@ def _is_index(body: _Lines) -> bool:
 
 
 def _labels_without_notes(items: list[Item]) -> set[str]:
-    """The markers' labels, unless a note has been found for every marker."""
+    """Return the markers' labels, unless a note has been found for every marker."""
     texts = [item for item in items if isinstance(item, TextBlock)]
     markers = [text.text for text in texts if text.skip is NOTE_MARKERS]
     if len(markers) <= sum(text.skip is NOTES for text in texts):
@@ -196,7 +196,7 @@ def _labels_without_notes(items: list[Item]) -> set[str]:
 
 
 def _notes(heading: _Lines, body: _Lines, labels: set[str]) -> _Lines:
-    """Numbered lines are notes only if a marker calls for one. Prose above them is read."""
+    """Return the notes: numbered lines that a marker refers to, without any prose above them."""
     opened = {at: m[1] for at, (_, n) in enumerate(body) if (m := _NOTE_LABEL.match(n.text))}
     called = () if labels.isdisjoint(opened.values()) else opened
     notes = [at for at, (_, n) in enumerate(body) if n.skip is NOTES or at in called]
@@ -207,7 +207,7 @@ def _notes(heading: _Lines, body: _Lines, labels: set[str]) -> _Lines:
 
 
 def _linked_notes(items: list[Item]) -> Iterator[tuple[int, TextBlock]]:
-    """Paragraphs that an earlier marker points at, and that open with that marker's label."""
+    """Yield the paragraphs that an earlier marker links to and that open with its label."""
     labels: dict[str, set[str]] = {}
     expected: set[str] = set()
     for at, item in enumerate(items):
@@ -224,7 +224,7 @@ def _linked_notes(items: list[Item]) -> Iterator[tuple[int, TextBlock]]:
 
 
 def _copyright(lines: _Lines, is_named: bool) -> _Lines:
-    """Legal lines of at least two sorts close together, or a short page that is made of them."""
+    """Return legal lines of at least two sorts that are close together, or a short page of them."""
     found: _Lines = []
     run: _Lines = []
     gap: _Lines = []
@@ -252,12 +252,13 @@ def _copyright(lines: _Lines, is_named: bool) -> _Lines:
 
 
 def _closing_colophon(title: str, lines: _Lines) -> _Lines:
-    """When the book's last entry is a colophon, the short sections under it are its parts."""
-    is_colophon = lines and lines[0][1].skip is COPYRIGHT and fold(lines[0][1].text) == fold(title)
+    """Return the whole of the book's last section if it is a short colophon."""
+    if not lines or (first := lines[0][1]).skip is not COPYRIGHT:
+        return []
     is_short = sum(len(line.text) for _, line in lines) <= _LONGEST_COPYRIGHT_PAGE
-    return lines if is_colophon and is_short else []
+    return lines if is_short and bare_words(first.text) == bare_words(title) else []
 
 
 def _is_legal(sorts: set[int]) -> bool:
-    """A bibliography also has publishers and ISBNs, but claims no rights."""
+    """Return whether the lines claim rights, as a bibliography with its ISBNs does not."""
     return len(sorts) > 1 and bool(sorts & {0, 1, 3})

@@ -1,4 +1,4 @@
-"""From the items of a marked-up book to its blocks: where chapters start, and their titles."""
+"""Decides where the chapters of a marked-up book start, and what their titles are."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from zbook.pipeline.read.blocks import Block, ChapterStart, SceneBreak, TextBlock
 from zbook.pipeline.read.html.markup import Item, Linked, PageStart
-from zbook.pipeline.read.html.matter import fold, mark_matter, named_matter
+from zbook.pipeline.read.html.matter import bare_words, mark_matter, named_matter
 from zbook.pipeline.read.html.roles import SUBTITLE_LEVEL
 from zbook.pipeline.read.plain.headings import is_heading
 
@@ -17,7 +17,7 @@ _LONGEST_TITLE = 80
 
 
 def to_blocks(items: list[Item], keep: Collection[str]) -> list[Block]:
-    """Contents with a single entry, as converters write them, give way to the headings."""
+    """Return the blocks. Headings start the chapters if the contents have at most one entry."""
     listed = sum(isinstance(item, ChapterStart) for item in items)
     if listed < 2:
         found = list(_by_headings([item for item in items if not isinstance(item, ChapterStart)]))
@@ -29,7 +29,7 @@ def to_blocks(items: list[Item], keep: Collection[str]) -> list[Block]:
 
 
 def _by_headings(items: list[Item]) -> Iterator[Item]:
-    """Chapters start at the highest level of heading used twice, or below it if that is parts."""
+    """Start chapters at the highest heading level used twice, or the next if those are parts."""
     texts = [item for item in items if isinstance(item, TextBlock) and not item.skip]
     used = Counter(text.level for text in texts if text.level and not named_matter(text.text))
     del used[SUBTITLE_LEVEL]
@@ -52,7 +52,7 @@ def _by_headings(items: list[Item]) -> Iterator[Item]:
 
 
 def _are_parts(texts: list[TextBlock], upper: int, lower: int) -> bool:
-    """Whether the upper headings have no text of their own."""
+    """Return whether the upper headings mostly have no text of their own."""
     levels = (text.level for text in texts if text.level != SUBTITLE_LEVEL)
     after = [b for a, b in pairwise(levels) if a == upper]
     counts = Counter(text.level for text in texts)
@@ -60,7 +60,7 @@ def _are_parts(texts: list[TextBlock], upper: int, lower: int) -> bool:
 
 
 def _looks_like_heading(line: TextBlock, opens_page: bool) -> bool:
-    """Word processors export headings as ordinary paragraphs."""
+    """Return whether a paragraph looks like a heading, as word processors export them."""
     if isinstance(line, Linked):
         return False
     is_title = len(line.text) <= _LONGEST_TITLE and line.text[-1].isalnum()
@@ -68,12 +68,12 @@ def _looks_like_heading(line: TextBlock, opens_page: bool) -> bool:
 
 
 def _untitle(items: list[Item], skipped_kinds: set[str]) -> None:
-    """Text that follows a skipped page or a cover must not be listed under that page's title."""
+    """Blank the title of a skipped page or a cover, so that later text is not listed under it."""
     start, has_skipped = None, False
     for at, item in enumerate([*items, PageStart()]):
         if isinstance(item, ChapterStart | PageStart):
             entry = None if start is None else items[start]
-            is_empty = isinstance(entry, ChapterStart) and fold(entry.title) in _SAYS_NOTHING
+            is_empty = isinstance(entry, ChapterStart) and bare_words(entry.title) in _SAYS_NOTHING
             if start is not None and isinstance(entry, ChapterStart) and (has_skipped or is_empty):
                 items[start] = replace(entry, title="")
             start, has_skipped = at, False
@@ -83,10 +83,7 @@ def _untitle(items: list[Item], skipped_kinds: set[str]) -> None:
                 continue
             if isinstance(entry := items[start], ChapterStart):
                 is_stale = has_skipped and named_matter(entry.title)
-                if is_stale or (fold(entry.title) in _SAYS_NOTHING and not _same(entry, item)):
+                title = bare_words(entry.title)
+                if is_stale or (title in _SAYS_NOTHING and title != bare_words(item.text)):
                     items[start] = replace(entry, title="")
             start = None
-
-
-def _same(entry: ChapterStart, line: TextBlock) -> bool:
-    return fold(entry.title) == fold(line.text)

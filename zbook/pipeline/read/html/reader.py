@@ -1,4 +1,4 @@
-"""A book that is one HTML file."""
+"""Reads a book that is one HTML file."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -13,15 +13,5 @@ def read(path: Path, keep: Collection[str]) -> Source:
     check_text_size(path.stat().st_size)
     page = read_page(decode_page(path.read_bytes()), keep)
     stated = {field: value or None for field, value in page.stated.items()}
-    blocks = to_blocks(page.items, keep)
-    return Source(
-        blocks,
-        title=stated.get("title"),
-        author=stated.get("author"),
-        language=stated.get("language"),
-        series=stated.get("series"),
-        series_part=stated.get("series_part"),
-        description=stated.get("description"),
-        dates=(stated.get("published"), stated.get("date")),
-        publisher=stated.get("publisher"),
-    )
+    dates = stated.pop("published", None), stated.pop("date", None)
+    return Source(to_blocks(page.items, keep), dates=dates, cover=None, **stated)

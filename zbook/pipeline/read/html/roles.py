@@ -1,4 +1,4 @@
-"""What an HTML element is for, judged by what it says of itself and by its text."""
+"""Judges from an HTML element's tag, attributes and text whether it is to be skipped."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -53,7 +53,7 @@ _BY_CLASS = {
     r"|fnref|mso(?:foot|end)notereference",
     NOTES: r"(?:sd)?(?:foot|end)notes?|(?:mso)?(?:foot|end)notetext",
     PAGE_NUMBERS: r"(?:xebookmaker)?page(?:num|number|no)|l(?:ine)?(?:num|number|no)",
-    # As Aozora Bunko ends each of its books.
+    # Aozora Bunko ends each of its books with these.
     COPYRIGHT: r"bibliographicalinformation|notationnotes",
     CONTENTS: r"msotoc\d",
 }
@@ -93,7 +93,7 @@ def _by_names(roles: str, classes: str) -> Skip | None:
 
 
 def is_stated_marker(skip: Skip, text: str) -> bool:
-    """Some books wrap real words in a marker's element, so its text must look like one."""
+    """Return whether the text looks like a marker, as some books label real words as one."""
     if skip is PAGE_NUMBERS:
         return bool(_PAGE.fullmatch(text))
     return bool(_BRACKETED.fullmatch(text) or _BARE.fullmatch(text))

@@ -1,4 +1,4 @@
-"""Markup that is opened and never closed, which would take the rest of its page with it."""
+"""Handles markup that is opened and never closed, which would swallow the rest of its page."""
 
 import re
 from collections import Counter
@@ -12,7 +12,6 @@ _CONTAINER = re.compile(r"<(/?)(div|aside|section|nav)(?=[\s>])[^<>]*+(?<!/)>", 
 
 
 def unclosed_containers(markup: str) -> set[str]:
-    """The tags that are opened more often than they are closed."""
     balance: Counter[str] = Counter()
     for slash, tag in _CONTAINER.findall(markup):
         balance[tag.lower()] += -1 if slash else 1
@@ -20,12 +19,12 @@ def unclosed_containers(markup: str) -> set[str]:
 
 
 def with_ends(markup: str) -> str:
-    """An endless title, script or style stops at the next tag, and an endless comment is text."""
+    """End an unclosed title, script or style at the next tag, and make an unclosed comment text."""
     return _mend(markup, lambda start: f"{start[0]}</{start[1]}>" if start[1] else "")
 
 
 def as_text(markdown: str) -> str:
-    """In Markdown, a lone <title> is something that the author wrote."""
+    """Escape unclosed tags such as <title>, which in Markdown are the author's own text."""
     return _mend(markdown, lambda start: "&lt;" + start[0][1:])
 
 

@@ -1,1 +1,1 @@
-"""Reading plain text."""
+"""Reads plain text. Start at reader.py."""

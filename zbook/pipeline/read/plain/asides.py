@@ -1,4 +1,4 @@
-"""What interrupts the paragraphs of a plain text: notes, their markers, placeholders, emphasis."""
+"""Cuts notes, their markers, placeholders and emphasis out of the paragraphs of a plain text."""
 
 from collections.abc import Callable, Iterator
 
@@ -18,7 +18,7 @@ _BEFORE_MARKER = regex.compile(r"(?r)(?:\p{L}{3}|\p{Han}|[.,;:!?”’»\"。])$
 _NAMED = regex.compile(r"\[(?<name>[\p{L}\p{M}'’ ]{1,24}?)\.?(?: (?<number>\d{1,4}|[A-Z]))?[:.\]]")
 _BRACKETED = regex.compile(r"\[(?:[^\[\]]|\[[^\[\]]{0,200}\]){1,2000}+\]")
 _EMPHASIS = regex.compile(r"(?<![\p{Latin}\p{Cyrillic}\d_])(__?)(?=[^\s_])([^_]{1,2000}+)\1(?!_)")
-# Japanese texts in the Aozora Bunko format.
+# These two occur in Japanese texts in the Aozora Bunko format.
 _RUBY = regex.compile(
     r"(?<=[\p{Han}々])《[\p{Hiragana}\p{Katakana}ー]{1,40}》|｜(?=[^《｜]{1,20}《)"
 )
@@ -26,15 +26,15 @@ _LAYOUT_NOTE = regex.compile(r"［＃[^］]{1,200}］")
 _MOST_BRACKETED_PARAGRAPHS = 12
 
 
-def without_asides(passages: list[PlainParagraph]) -> list[PlainParagraph]:
-    """What is cut out of a paragraph comes after it, as skipped passages."""
-    _mark_bracketed(passages)
-    labels = _mark_notes(passages)
-    return [piece for passage in passages for piece in _pieces(passage, labels)]
+def without_asides(paragraphs: list[PlainParagraph]) -> list[PlainParagraph]:
+    """Return the paragraphs, each followed by what was cut out of it, marked as skipped."""
+    _mark_bracketed(paragraphs)
+    labels = _mark_notes(paragraphs)
+    return [part for paragraph in paragraphs for part in _cut_asides(paragraph, labels)]
 
 
 def _named(text: str) -> Skip | None:
-    """What a bracket such as "[Illustration: A mill]" or "[Pg 12]" says that it holds."""
+    """Return the kind of matter that a bracket such as "[Illustration]" or "[Pg 12]" names."""
     if not (match := _NAMED.match(text)):
         return None
     name = fold(match["name"])
@@ -43,14 +43,14 @@ def _named(text: str) -> Skip | None:
     return PICTURES if name in words("picture") else NOTES if name in words("notes") else None
 
 
-def _mark_bracketed(passages: list[PlainParagraph]) -> None:
-    """A bracket may hold several paragraphs. One that never closes is read."""
-    for start, passage in enumerate(passages):
-        if passage.skip or not (skip := _named(passage.text)):
+def _mark_bracketed(paragraphs: list[PlainParagraph]) -> None:
+    """Skip the paragraphs within a named bracket, unless it never closes."""
+    for start, paragraph in enumerate(paragraphs):
+        if paragraph.skip or not (skip := _named(paragraph.text)):
             continue
-        if (first := _BRACKETED.match(passage.text)) and first.end() < len(passage.text):
+        if (first := _BRACKETED.match(paragraph.text)) and first.end() < len(paragraph.text):
             continue
-        held = passages[start : start + _MOST_BRACKETED_PARAGRAPHS]
+        held = paragraphs[start : start + _MOST_BRACKETED_PARAGRAPHS]
         depth = 0
         for count, part in enumerate(held, 1):
             depth += part.text.count("[") - part.text.count("]")
@@ -60,29 +60,29 @@ def _mark_bracketed(passages: list[PlainParagraph]) -> None:
                 break
 
 
-def _mark_notes(passages: list[PlainParagraph]) -> set[str]:
-    """Skip each paragraph that opens with a marker used before it. Returns those markers."""
+def _mark_notes(paragraphs: list[PlainParagraph]) -> set[str]:
+    """Skip each paragraph that opens with a marker used before it, and return those markers."""
     waiting: set[str] = set()
     labels: set[str] = set()
-    for at, passage in enumerate(passages):
-        label = _LABEL.match(passage.text)
-        if label and label[0] in waiting and label.end() < len(passage.text):
+    for at, paragraph in enumerate(paragraphs):
+        label = _LABEL.match(paragraph.text)
+        if label and label[0] in waiting and label.end() < len(paragraph.text):
             waiting.remove(label[0])
             labels.add(label[0])
-            passage.skip = NOTES
-        elif passage.skip is NOTES and (named := _NAMED.match(passage.text)):
+            paragraph.skip = NOTES
+        elif paragraph.skip is NOTES and (named := _NAMED.match(paragraph.text)):
             labels.add(f"[{named['number']}]")
-        elif not passage.skip:
-            waiting.update(_LABEL.findall(passage.text, pos=1))
-        if passage.skip is NOTES and at and not passages[at - 1].skip:
-            before = passages[at - 1]
+        elif not paragraph.skip:
+            waiting.update(_LABEL.findall(paragraph.text, pos=1))
+        if paragraph.skip is NOTES and at and not paragraphs[at - 1].skip:
+            before = paragraphs[at - 1]
             before.skip = NOTES if fold(before.text[:40]) in words("notes") else None
     return labels
 
 
-def _pieces(passage: PlainParagraph, labels: set[str]) -> Iterator[PlainParagraph]:
-    if passage.skip:
-        yield passage
+def _cut_asides(paragraph: PlainParagraph, labels: set[str]) -> Iterator[PlainParagraph]:
+    if paragraph.skip:
+        yield paragraph
         return
     cut: list[PlainParagraph] = []
 
@@ -93,7 +93,7 @@ def _pieces(passage: PlainParagraph, labels: set[str]) -> Iterator[PlainParagrap
                 cut.append(PlainParagraph(match[0], skip=skip))
             return "" if skip else match[0]
 
-        passage.text = pattern.sub(remove, passage.text)
+        paragraph.text = pattern.sub(remove, paragraph.text)
 
     def marker(before: str, label: str) -> Skip | None:
         is_plain = label[1:-1].isdecimal() and _BEFORE_MARKER.search(before)
@@ -103,11 +103,11 @@ def _pieces(passage: PlainParagraph, labels: set[str]) -> Iterator[PlainParagrap
     without(_LABEL, marker)
     without(_RUBY, lambda *_: _READINGS)
     without(_LAYOUT_NOTE, lambda *_: MARKS)
-    if "_" in passage.text:
-        cut += [PlainParagraph(mark * 2, skip=MARKS) for mark, _ in _EMPHASIS.findall(passage.text)]
-        passage.text = _EMPHASIS.sub(r"\2", passage.text)
+    if "_" in paragraph.text:
+        cut += [PlainParagraph(m[1] * 2, skip=MARKS) for m in _EMPHASIS.finditer(paragraph.text)]
+        paragraph.text = _EMPHASIS.sub(r"\2", paragraph.text)
     if cut:
-        passage.text = tidy(passage.text)
-    if passage.text:
-        yield passage
+        paragraph.text = tidy(paragraph.text)
+    if paragraph.text:
+        yield paragraph
     yield from cut

@@ -1,4 +1,4 @@
-"""Which paragraphs of a plain text open a chapter, judged by the book as a whole."""
+"""Decides which paragraphs of a plain text open a chapter, judged by the book as a whole."""
 
 from collections import Counter
 from collections.abc import Container, Iterator
@@ -16,21 +16,21 @@ from zbook.pipeline.sentences import has_words
 _SHORTEST_UNNUMBERED_CHAPTER = 500
 
 
-def divide(passages: list[PlainParagraph]) -> list[Block]:
-    return list(_Divisions(passages).blocks())
+def divide(paragraphs: list[PlainParagraph]) -> list[Block]:
+    return list(_Divisions(paragraphs).blocks())
 
 
 class _Divisions:
-    """Places count only the paragraphs that are read, so an ornament parts no neighbours."""
+    """Finds the headings. An index `n` counts only the paragraphs that are read aloud."""
 
-    def __init__(self, passages: list[PlainParagraph]) -> None:
-        self._passages = passages
-        self._read = [at for at, p in enumerate(passages) if not p.skip and has_words(p.text)]
-        self._texts = [passages[at].text for at in self._read]
+    def __init__(self, paragraphs: list[PlainParagraph]) -> None:
+        self._paragraphs = paragraphs
+        self._read = [at for at, p in enumerate(paragraphs) if not p.skip and has_words(p.text)]
+        self._texts = [paragraphs[at].text for at in self._read]
         self._offsets = [0, *accumulate(map(len, self._texts))]
         self._parsed = {n: h for n, text in enumerate(self._texts) if (h := parse_heading(text))}
         self._headings = {n: h for n, h in self._parsed.items() if self._is_worded(n, h)}
-        if self._count("chapter") < 2:
+        if sum(heading.form == "chapter" for heading in self._headings.values()) < 2:
             self._headings |= {n: self._parsed[n] for n in self._bare_numbers()}
         if all(heading.form == "section" for heading in self._headings.values()):
             self._headings |= {n: Heading("section", self._texts[n]) for n in self._unnumbered()}
@@ -40,22 +40,20 @@ class _Divisions:
         parts = [h.word for _, h in sorted(self._headings.items()) if h.form == "part"]
         ranks = list(dict.fromkeys(parts))
         places = {at: n for n, at in enumerate(self._read)}
-        for at, passage in enumerate(self._passages):
+        for at, paragraph in enumerate(self._paragraphs):
             n = places.get(at, -1)
             if heading := self._headings.get(n):
-                text = title = undecorated(passage.text)
+                text = title = undecorated(paragraph.text)
                 if n + 1 in self._titles:
                     title = f"{text.rstrip('.:')}: {self._texts[n + 1]}"
                 depth = ranks.index(heading.word) if heading.form == "part" else len(ranks)
                 yield ChapterStart(title, depth)
                 yield TextBlock(text, level=1)
-                if text != passage.text:
-                    yield TextBlock(passage.text.replace(text, "", 1).replace(" ", ""), skip=MARKS)
+                if text != paragraph.text:
+                    ornaments = paragraph.text.replace(text, "", 1).replace(" ", "")
+                    yield TextBlock(ornaments, skip=MARKS)
             else:
-                yield TextBlock(passage.text, 2 if self._is_subheading(n) else 0, passage.skip)
-
-    def _count(self, form: str) -> int:
-        return sum(heading.form == form for heading in self._headings.values())
+                yield TextBlock(paragraph.text, 2 if self._is_subheading(n) else 0, paragraph.skip)
 
     def _is_worded(self, n: int, heading: Heading) -> bool:
         if heading.doubtful and heading.form == "part" and is_title(self._texts[n]):
@@ -63,16 +61,16 @@ class _Divisions:
         return not heading.is_bare and not heading.doubtful
 
     def _is_subheading(self, n: int) -> bool:
-        heading = self._parsed.get(n)
-        is_numeral = heading is not None and heading.form == "roman" and not heading.title
-        return (
-            n in self._titles
-            or (is_numeral and self._texts[n].rstrip(".") != "I")
-            or (is_numeral and n - 1 in self._headings)
-        )
+        if n in self._titles:
+            return True
+        is_numeral = self._is_lone_number(n, "roman")
+        return is_numeral and (self._texts[n].rstrip(".") != "I" or n - 1 in self._headings)
+
+    def _is_lone_number(self, n: int, *forms: str) -> bool:
+        return n in self._parsed and self._parsed[n].form in forms and not self._parsed[n].title
 
     def _bare_numbers(self) -> list[int]:
-        """Numbers head chapters if they count upwards through the book, with text between."""
+        """Return the bare numbers that head chapters: they count upwards, with text between."""
         for form in ("roman", "digits", "spelled"):
             found = {n: h for n, h in self._parsed.items() if h.form == form and self._may_head(h)}
             for titled in (False, True):
@@ -85,7 +83,8 @@ class _Divisions:
                     )
                 chosen = [n for run in groups if self._are_chapters(run, alike) for n in run]
                 is_most = titled or 2 * len(chosen) > len(found) or len(chosen) > 2
-                if chosen and is_most and self._span_the_book(chosen):
+                starts_early = chosen and self._offsets[min(chosen)] < 0.6 * self._offsets[-1]
+                if is_most and starts_early:
                     return chosen
         return []
 
@@ -99,16 +98,13 @@ class _Divisions:
         in_list = sum(n - 1 in alike or n + 1 in alike for n in run)
         return len(run) > 1 and in_list < 0.3 * len(run)
 
-    def _span_the_book(self, places: list[int]) -> bool:
-        return self._offsets[min(places)] < 0.6 * self._offsets[-1]
-
     def _unnumbered(self) -> list[int]:
-        """Titles that the contents list, or that the layout sets apart."""
-        listed = {entry_title(p.text) for p in self._passages if p.skip is CONTENTS}
+        """Return the titles that the contents list, or that the layout sets apart."""
+        listed = {entry_title(p.text) for p in self._paragraphs if p.skip is CONTENTS}
         titles = [n for n, text in enumerate(self._texts[:-1]) if is_title(undecorated(text))]
         if len(named := [n for n in titles if fold(self._texts[n]) in listed]) > 1:
             return named
-        usual = median_low([self._passages[at].blanks_before for at in self._read] or [0])
+        usual = median_low([self._paragraphs[at].blanks_before for at in self._read] or [0])
         uses = Counter(fold(self._texts[n]) for n in titles)
         found = [
             n
@@ -122,16 +118,16 @@ class _Divisions:
         return found if len(found) > 1 and median_low(sizes) > _SHORTEST_UNNUMBERED_CHAPTER else []
 
     def _is_set_apart(self, n: int, usual_blanks: int) -> bool:
-        passage, below = self._passages[self._read[n] : self._read[n] + 2]
+        paragraph, below = self._paragraphs[self._read[n] : self._read[n] + 2]
         return (
-            passage.blanks_before > usual_blanks
-            or (passage.text.isupper() and passage.text[-1].isalpha())
-            or passage.text.startswith("#")
+            paragraph.blanks_before > usual_blanks
+            or (paragraph.text.isupper() and paragraph.text[-1].isalpha())
+            or paragraph.text.startswith("#")
             or (not below.blanks_before and set(below.text) in ({"="}, {"-"}))
         )
 
     def _titles_below(self) -> set[int]:
-        """A line under a number is its title if most such numbers in the book have one."""
+        """Return the titles on the line below a number, if most such numbers have one."""
         titles: set[int] = set()
         for form in {heading.form for heading in self._headings.values()} - {"section"}:
             below = [n + 1 for n, h in self._headings.items() if h.form == form and not h.title]
@@ -141,11 +137,7 @@ class _Divisions:
                 if n + 1 < len(self._texts)
                 and n not in self._headings
                 and (form == "part" or n + 1 not in self._headings)
-                and not (
-                    n in self._parsed
-                    and self._parsed[n].form in ("roman", "digits")
-                    and not self._parsed[n].title
-                )
+                and not self._is_lone_number(n, "roman", "digits")
                 and is_title(self._texts[n].lstrip("¿¡"))
             ]
             if 2 * len(found) > len(below):

@@ -1,4 +1,4 @@
-"""What one line of a plain text says about itself: whether it has the form of a heading."""
+"""Judges whether a line has the form of a heading, without looking at the rest of the book."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from typing import Literal
 import regex
 
 from zbook.pipeline.read.vocabulary import LANGUAGES, WORD, fold, is_number_word, words
+from zbook.pipeline.sentences import roman_value
 
 Form = Literal["chapter", "part", "section", "roman", "digits", "spelled"]
 
@@ -17,7 +18,6 @@ _LONGEST_TITLE = 80
 _LABEL_WORDS = 6
 _DECORATION = "#=*_~-–—•·[]()（）【】 "
 _ROMAN = regex.compile(r"(?=.)c{0,3}(?:x[cl]|l?x{0,3})(?:i[xv]|v?i{0,3})")
-_ROMAN_VALUES = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
 _DIGITS = regex.compile(r"(\d{1,4})(?:st|nd|rd|th|er|re|ere|e|eme|de|ste|[ºªoaяи])?")
 _HAN_NUMBER = regex.compile(r"[〇一二三四五六七八九十百]{1,5}")
 _BETWEEN_WORDS = regex.compile(r"[.°]? |[-.]| ?[-:] ?")
@@ -32,11 +32,11 @@ _PROSE = regex.compile(r"\p{Ll}{3}[.!?] \p{Lu}|[,;，]$|。")
 class Heading:
     form: Form
     title: str = ""
-    """What follows the number."""
+    """The text that follows the number."""
     number: int | str | None = None
-    """Its value, or the folded words if it is spelled out."""
+    """The number's value, or its folded words if it is spelled out."""
     word: str = ""
-    """Its word for "chapter" or "part"."""
+    """The heading's word for "chapter" or "part"."""
     doubtful: bool = False
     """Whether it could as well be the start of a sentence."""
 
@@ -44,16 +44,17 @@ class Heading:
     def is_bare(self) -> bool:
         return self.form in ("roman", "digits", "spelled")
 
-    @property
-    def stands_alone(self) -> bool:
-        """Whether the line is a paragraph of its own, whatever the rest of the book holds."""
-        return not self.doubtful and not (self.is_bare and self.title.islower())
-
 
 def is_heading(line: str) -> bool:
-    """Whether the line is a heading by its own words, as a bare number is not."""
+    """Return whether the line's own words make it a heading. A bare number is not enough."""
     heading = parse_heading(line)
     return heading is not None and not heading.is_bare and not heading.doubtful
+
+
+def stands_alone(line: str) -> bool:
+    """Return whether the line is a heading that must not be joined to the lines around it."""
+    found = parse_heading(line)
+    return not (found is None or found.doubtful or (found.is_bare and found.title.islower()))
 
 
 def ends_sentence(text: str) -> bool:
@@ -61,14 +62,14 @@ def ends_sentence(text: str) -> bool:
 
 
 def undecorated(line: str) -> str:
-    """The line without ornaments round it. A dash or bracket that only opens is no ornament."""
+    """Strip the ornaments round a line, but not a dash or bracket that only opens it."""
     if line.startswith("#") or (line[:1] in _DECORATION and line[-1:] in _DECORATION):
         return line.strip(_DECORATION)
     return line
 
 
 def is_title(text: str) -> bool:
-    """Whether a paragraph has the form of a title rather than of a sentence."""
+    """Return whether a paragraph has the form of a title rather than of a sentence."""
     if not WORD.match(text) or len(text) > (_LONGEST if text.isupper() else _LONGEST_TITLE):
         return False
     if _PROSE.search(text) or text[-1] in ':"”»’':
@@ -137,7 +138,7 @@ def _first_words() -> frozenset[str]:
 
 
 def _may_open(word: str) -> bool:
-    """A quick test that spares most lines the others."""
+    """Return whether a heading can start with this word, which quickly rules out most lines."""
     return (
         word in _first_words()
         or is_number_word(word, None)
@@ -149,14 +150,10 @@ def _may_open(word: str) -> bool:
 def _value(word: str) -> int | None:
     if match := _DIGITS.fullmatch(word):
         return int(match[1])
-    if not _ROMAN.fullmatch(word):
-        return None
-    values = [_ROMAN_VALUES[letter] for letter in word]
-    return sum(-v if v < after else v for v, after in zip(values, [*values[1:], 0], strict=True))
+    return roman_value(word) if _ROMAN.fullmatch(word) else None
 
 
 def _number(folded: list[str], language: str) -> int | str | None:
-    """The number that these words make, if they make one."""
     core = [word for word in folded if word not in words("joiner", language)]
     if not core or core[-1] != folded[-1]:
         return None
@@ -166,7 +163,7 @@ def _number(folded: list[str], language: str) -> int | str | None:
 
 
 def _worded(line: str, tokens: list[regex.Match[str]]) -> Heading | None:
-    """A word with its number, in either order: "Chapter Twenty-One" or "2. fejezet"."""
+    """Parse a word and its number, in either order: "Chapter Twenty-One" or "2. fejezet"."""
     folded = [fold(token[0]) for token in tokens]
     for at, word in enumerate(folded):
         for form, language in _divisions().get(word, ()):
@@ -202,7 +199,7 @@ def _bare(line: str, tokens: list[regex.Match[str]]) -> Heading | None:
 
 
 def _titled(line: str, end: int, heading: Heading) -> Heading | None:
-    """A title may follow the number, but not the rest of a sentence: "Chapter 3 was dull."."""
+    """Add the title after the number. A sentence such as "Chapter 3 was dull" is no heading."""
     if separator := _SEPARATOR.match(line, end):
         title = line[separator.end() :]
         is_long = len(title) > _LONGEST_TITLE and not title.isupper()

@@ -1,4 +1,4 @@
-"""Undo the hard wrapping of a plain text."""
+"""Joins the hard-wrapped lines of a plain text into paragraphs."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import regex
 
 from zbook.pipeline.read.blocks import Skip, tidy
 from zbook.pipeline.read.gutenberg import is_marker
-from zbook.pipeline.read.plain.headings import ends_sentence, parse_heading
+from zbook.pipeline.read.plain.headings import ends_sentence, stands_alone
 from zbook.pipeline.read.vocabulary import field
 from zbook.pipeline.sentences import has_words
 
@@ -55,13 +55,8 @@ def split_lines(text: str) -> list[Line]:
 
 
 def unwrap(lines: list[Line]) -> list[PlainParagraph]:
-    """The paragraphs. A skipped line comes after the paragraph that it interrupts."""
-    return list(_Wrapping(lines).passages())
-
-
-def _stands_alone(line: str) -> bool:
-    heading = parse_heading(line)
-    return heading is not None and heading.stands_alone
+    """Return the paragraphs. A skipped line comes after the paragraph that it interrupts."""
+    return list(_Wrapping(lines).paragraphs())
 
 
 class _Wrapping:
@@ -74,15 +69,15 @@ class _Wrapping:
                 self._lines.append(line.text)
                 self._indents.append(line.indent)
             elif line.text:
-                passage = PlainParagraph(line.text, skip=line.skip)
-                self._skipped.setdefault(len(self._lines), []).append(passage)
+                paragraph = PlainParagraph(line.text, skip=line.skip)
+                self._skipped.setdefault(len(self._lines), []).append(paragraph)
         self._margin = min(compress(self._indents, self._lines), default=0)
         followed = [line for line, after in pairwise(self._lines) if after and has_words(line)]
-        prose = [line for line in followed if not _stands_alone(line)]
+        prose = [line for line in followed if not stands_alone(line)]
         lengths = sorted(map(len, prose))
         self._width = lengths[len(lengths) * 9 // 10] if lengths else 0
         unfinished = sum(not ends_sentence(line) for line in prose)
-        # A few titles in a text of long lines are unfinished too, but are no measure of it.
+        # Titles look unfinished too, so a text that is mostly overlong lines is not wrapped.
         overlong = sum(len(line) for line in self._lines if len(line) > 2 * self._width)
         self._wrapped = (
             self._width <= _WIDEST_WRAP
@@ -91,7 +86,7 @@ class _Wrapping:
         )
         self._after_heading = False
 
-    def passages(self) -> Iterator[PlainParagraph]:
+    def paragraphs(self) -> Iterator[PlainParagraph]:
         lines: list[str] = []
         skipped: list[PlainParagraph] = []
         blanks = 0
@@ -102,7 +97,7 @@ class _Wrapping:
             ):
                 text = "".join(self._joint(*pair) for pair in pairwise(lines)) + lines[-1]
                 yield PlainParagraph(text, blanks)
-                self._after_heading = _stands_alone(text)
+                self._after_heading = stands_alone(text)
                 lines, blanks = [], 0
             if not lines:
                 yield from skipped
@@ -113,7 +108,7 @@ class _Wrapping:
                 blanks += 1
 
     def _is_indented(self, at: int, lines_before: int) -> bool:
-        """Whether a first-line indent opens a paragraph here, unlike an indent in verse."""
+        """Return whether a first-line indent opens a paragraph here, unlike one in verse."""
         before, indent = self._indents[at - 1 : at + 1]
         if indent == before and _OPENS_ASIDE.match(self._lines[at - lines_before]):
             return False
@@ -129,11 +124,11 @@ class _Wrapping:
         if is_marker(line) or (is_marker(lines[0]) and last.endswith("***")):
             return False
         is_full = self._is_full(last, line)
-        if len(lines) == 1 and _stands_alone(last):
-            return is_full and len(last) > self._width / 2 and not _stands_alone(line)
+        if len(lines) == 1 and stands_alone(last):
+            return is_full and len(last) > self._width / 2 and not stands_alone(line)
         if ends_sentence(last):
-            return is_full and not _stands_alone(line) and not _OPENS_ASIDE.match(line)
-        if _stands_alone(line):
+            return is_full and not stands_alone(line) and not _OPENS_ASIDE.match(line)
+        if stands_alone(line):
             runs_on = last[-1].islower() or last[-1] in ",;" or line[0].islower()
             return is_full and runs_on and len(last) > self._width / 2
         if self._after_heading and len(lines) == 1 and not is_full:
@@ -141,12 +136,12 @@ class _Wrapping:
         return self._wrapped or line[0].islower()
 
     def _is_full(self, last: str, line: str) -> bool:
-        """Whether `last` may have ended only because the next word did not fit."""
+        """Return whether `last` may have ended only because the next word did not fit."""
         next_word = 1 if _UNSPACED.match(line) else len(line.partition(" ")[0])
         return self._wrapped and len(last) + 1 + next_word > self._width * _FULL_LINE
 
     def _joint(self, line: str, following: str) -> str:
-        """`line` as it must end for `following` to come straight after it."""
+        """Return `line` ready to join to `following`: with a space, or without its hyphen."""
         if _UNSPACED.match(line[-1]) or _UNSPACED.match(following):
             return line
         head, tail = _BROKEN_WORD.search(line), _WORD.match(following)
@@ -155,7 +150,7 @@ class _Wrapping:
         return line if self._is_compound(head[1], tail[0]) else line[:-1]
 
     def _is_compound(self, head: str, tail: str) -> bool:
-        """Whether the hyphen belongs to the word, judged by the words elsewhere in the book."""
+        """Return whether the hyphen belongs to the word, judged by the book's other words."""
         if not tail[0].islower():
             return True
         counts = self._word_counts

@@ -1,4 +1,4 @@
-"""Plain text: from lines to paragraphs, and from paragraphs to chapters."""
+"""Reads plain text: joins its lines into paragraphs, and divides those into chapters."""
 
 from collections.abc import Collection
 from itertools import islice, takewhile
@@ -28,7 +28,7 @@ def read(path: Path, keep: Collection[str]) -> Source:
 
 
 def _title_and_author(lines: list[Line]) -> tuple[str | None, str | None]:
-    """From "Title:" and "Author:" lines, or from a title with "by" and a name below it."""
+    """Find "Title:" and "Author:" lines, or else a title with "by" and a name below it."""
     if any(is_marker(line.text) for line in lines):
         return None, None  # Project Gutenberg's header gives both.
     texts = (undecorated(line.text) for line in lines if has_words(line.text) and not line.skip)

@@ -1,4 +1,4 @@
-"""An editable script: a Book as Markdown that reads back as the same Book."""
+"""Reads and writes scripts. A script is a Book as editable Markdown that reads back the same."""
 
 from zbook.pipeline.read.script.reader import read_script
 from zbook.pipeline.read.script.writer import script_files

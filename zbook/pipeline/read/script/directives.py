@@ -1,4 +1,4 @@
-"""The directives in braces: {voice: NAME}, {pause: 2s} and {silent}."""
+"""Parses and writes the directives in braces: {voice: NAME}, {pause: 2s} and {silent}."""
 
 import re
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ def pause_directive(ms: int) -> str:
 
 
 def split_directives(markdown: str, line: int) -> tuple[list[str], list[Directive]]:
-    """The directives, and the text before, between and after them."""
+    """Return the texts before, between and after the directives, and the directives."""
     texts, directives, done = [], [], 0
     for found in _BRACES.finditer(markdown):
         if not found.lastindex:

@@ -1,4 +1,4 @@
-"""A script's front matter: the format's version, the book's details and its cover."""
+"""Reads and writes a script's front matter: its version, the book's details and the cover."""
 
 import math
 import re
@@ -35,7 +35,7 @@ _DAMAGED = (
 @dataclass(frozen=True)
 class Front:
     details: dict[str, str]
-    """By the names of Metadata's fields."""
+    """The keys are names of Metadata's fields."""
     cover: bytes | None
     end: int
 
@@ -75,7 +75,7 @@ def read_front(text: str, folder: Path) -> Front:
 
 
 def _entries(text: str, first_line: int) -> dict[str, tuple[int, list[str]]]:
-    """Each is read alone, so that a colon or a # typed in a title is just text."""
+    """Map each name to its line number and lines. A colon or a # in a title stays text."""
     entries: dict[str, tuple[int, list[str]]] = {}
     lines: list[str] = []
     for number, line in enumerate(text.split("\n"), first_line):
@@ -112,13 +112,11 @@ def _value(written: str) -> str | None:
 
 
 def _written(value: str) -> str:
-    """In the plainest form that both YAML and this reader give back unchanged."""
-    for form in value, "|-\n" + textwrap.indent(value, "  "):
-        if (form == value and "\n" in value) or (form != value and "\n" not in value):
-            continue
-        with suppress(yaml.YAMLError, RecursionError, ValueError):
-            if yaml.load(f"v: {form}", yaml.BaseLoader) == {"v": value} and _value(form) == value:
-                return form
+    """Return the plainest form of a value that both YAML and this module read back unchanged."""
+    form = "|-\n" + textwrap.indent(value, "  ") if "\n" in value else value
+    with suppress(yaml.YAMLError, RecursionError, ValueError):
+        if yaml.load(f"v: {form}", yaml.BaseLoader) == {"v": value} and _value(form) == value:
+            return form
     return yaml.dump(value, default_style='"', allow_unicode=True, width=math.inf).strip()
 
 
@@ -135,7 +133,7 @@ def _checked(name: str, value: str, line: int) -> str:
 
 
 def _read_cover(name: str, folder: Path, line: int) -> bytes:
-    """A script may come from someone else, so it cannot reach outside its folder."""
+    """Read the cover, but only from the script's folder, as a stranger may have written it."""
     outside = Mistake(line, "the cover must be in the script's folder or below it. Copy it there.")
     if Path(name).is_absolute() or ".." in Path(name).parts:
         raise outside

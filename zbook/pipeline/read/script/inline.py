@@ -1,4 +1,4 @@
-"""Text as a line of Markdown, and back."""
+"""Converts between plain text and a line of Markdown."""
 
 import re
 
@@ -14,7 +14,7 @@ _SPECIAL = re.compile(
     re.VERBOSE,
 )
 _NUMBERED = re.compile(r"^(\d{1,9})(?=[.)](?:\s|$))")
-# What someone who guesses at the syntax might type. It must not be read aloud.
+# This matches a wrong guess at the syntax of a directive, which must not be read aloud.
 _GUESS = re.compile(
     r"""(?:[\[(｛@]|\\\{)[\s/]{0,3}
         (?=voice\s?[:=：] | voice\s[\w/~-]{1,80}[.:_]\w | pause\W{1,3}\d
@@ -61,7 +61,7 @@ def not_a_directive(text: str, line: int) -> Mistake:
 
 
 def plain(markdown: str, line: int) -> tuple[str, int]:
-    """The text without its markup, and how many characters were struck out of it."""
+    """Return the text without its markup, and how many characters were struck out of it."""
     if "\n" in markdown:
         markdown = _WRAP_WITHOUT_SPACE.sub("", markdown)
     if not _MARKUP.search(markdown):

@@ -1,4 +1,4 @@
-"""A script's lines as headings, paragraphs and scene breaks. Comments are taken out."""
+"""Removes a script's comments, and splits its lines into headings, paragraphs and scene breaks."""
 
 import re
 from collections.abc import Iterator
@@ -33,12 +33,12 @@ _BULLET = re.compile(r"[-+*]\s+")
 class ScriptBlock:
     line: int
     markdown: str
-    """Empty, with level 0, for a scene break."""
+    """This is empty, with level 0, for a scene break."""
     level: int = 0
 
 
 def without_comments(text: str, line: int) -> tuple[str, int]:
-    """The text with every line in its place, and how many characters the user commented out."""
+    """Return the text with its line numbers intact, and how many characters were commented out."""
     kept, done, hidden = [], 0, 0
     is_open = False
     for mark in _COMMENT_MARK.finditer(text):
@@ -62,7 +62,7 @@ def without_comments(text: str, line: int) -> tuple[str, int]:
 
 
 def blocks(text: str, first_line: int) -> Iterator[ScriptBlock]:
-    """A line within a paragraph is text even if wrapping left a dash or a number at its start."""
+    """Yield the blocks. Within a paragraph, a line that starts with a dash or number is text."""
     lines: list[str] = []
     start, is_quote, is_list = first_line, False, False
     for number, written in enumerate([*text.split("\n"), ""], first_line):

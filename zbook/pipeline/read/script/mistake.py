@@ -1,4 +1,4 @@
-"""What is wrong in a script, and where."""
+"""Defines the error that names a mistake in a script by its line."""
 
 
 class Mistake(Exception):

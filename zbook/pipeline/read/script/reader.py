@@ -1,4 +1,4 @@
-"""Read a script as it stands: nothing is skipped by rule, and no chapter is guessed."""
+"""Reads a script as it stands: nothing is skipped by rule, and no chapter is guessed."""
 
 import logging
 import re
@@ -8,9 +8,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from zbook.errors import ZbookError
-from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph, Skipped
+from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph
 from zbook.pipeline.read.blocks import Skip, tidy
-from zbook.pipeline.read.chapters import SILENT_REMARK, WORDLESS
+from zbook.pipeline.read.chapters import SILENT_REMARK, WORDLESS, listed_skips
 from zbook.pipeline.read.decode import name_as_title, read_text
 from zbook.pipeline.read.language import detect_language
 from zbook.pipeline.read.script.directives import (
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 _LEFT_OUT = Skip("Comments and struck-out text", "the script leaves them out")
 _LINE_END = re.compile(r"\r\r?\n|[\r\x85\u2028\u2029]")
-# Holds a directive's place, so that emphasis may span it. Its ends count as punctuation.
+# This stands in for a directive, so that emphasis may span it. Its ends count as punctuation.
 _PLACE = ";\0;"
 
 
@@ -43,24 +43,21 @@ def read_script(path: Path, language: str | None = None) -> Book:
         title = front.details.get("title") or name_as_title(path)
         first_line = text.count("\n", 0, front.end) + 1
         body, commented = without_comments(text[front.end :], first_line)
-        reading = _ChapterBuilder(title)
+        builder = _ChapterBuilder(title)
         for block in blocks(body, first_line):
-            reading.add(block)
-        reading.end_chapter()
+            builder.add(block)
+        builder.end_chapter()
     except Mistake as mistake:
         raise ZbookError(f"{path}, {mistake}") from None
-    if not (chapters := [chapter for chapter in reading.chapters if chapter.paragraphs]):
+    if not (chapters := [chapter for chapter in builder.chapters if chapter.paragraphs]):
         raise ZbookError(f"{path} has no text to read. Add some below the book's details.")
-    for warning in reading.warnings:
+    for warning in builder.warnings:
         log.warning("%s, %s", path, warning)
-    reading.skipped[_LEFT_OUT] += commented
+    builder.skipped[_LEFT_OUT] += commented
     details = front.details | {"title": title}
     details["language"] = language or details.get("language") or detect_language(chapters)
-    return Book(
-        Metadata(author=details.pop("author", None), cover=front.cover, **details),
-        chapters,
-        [Skipped(s.what, s.reason, chars, s.kind) for s, chars in (+reading.skipped).items()],
-    )
+    metadata = Metadata(author=details.pop("author", None), cover=front.cover, **details)
+    return Book(metadata, chapters, listed_skips(+builder.skipped))
 
 
 class _ChapterBuilder:
@@ -86,9 +83,7 @@ class _ChapterBuilder:
             self._say(texts[-1])
         else:
             self._say(texts[0])
-            is_ornament = (
-                texts[0] and not has_words(texts[0]) and not SILENT_REMARK.search(texts[0])
-            )
+            is_ornament = texts[0] and not (has_words(texts[0]) or SILENT_REMARK.search(texts[0]))
             if self._paragraphs and (is_ornament or not block.markdown):
                 self._paragraphs[-1] = replace(self._paragraphs[-1], ends_scene=True)
 
@@ -101,7 +96,7 @@ class _ChapterBuilder:
         self._set_voice(None)
 
     def _may_have_run_on(self) -> bool:
-        """It began as a passage's voice, or its chapter may have been merged with the next."""
+        """Return whether the voice began in mid-chapter or has read on past a later heading."""
         before, since = self._paragraphs[: self._voice_start], self._paragraphs[self._voice_start :]
         return not all(p.is_heading for p in before) or any(
             later.is_heading and not earlier.is_heading for earlier, later in pairwise(since)
@@ -118,7 +113,7 @@ class _ChapterBuilder:
         return texts, directives
 
     def _add_heading(self, text: str, directives: list[Directive], starts_chapter: bool) -> None:
-        """A heading's voice reads it, and its pause follows it, wherever on the line they are."""
+        """Add a heading. Its voice reads it and its pause follows it, wherever they are written."""
         if starts_chapter:
             self.end_chapter()
             self.chapters.append(Chapter(text, []))

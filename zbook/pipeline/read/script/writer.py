@@ -1,4 +1,4 @@
-"""Write a Book as a script."""
+"""Writes a Book as a script."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +11,7 @@ from zbook.pipeline.read.script.layout import REMINDER
 
 
 def script_files(book: Book, path: Path) -> dict[Path, bytes]:
-    """What to write: the script at `path` and then, if the book has one, its cover beside it."""
+    """Return the content of each file to write: the script at `path`, then any cover beside it."""
     covers = {}
     if cover := book.metadata.cover:
         covers[path.with_name(f"{path.stem}.cover{cover_suffix(cover)}")] = cover
@@ -24,18 +24,13 @@ def script_files(book: Book, path: Path) -> dict[Path, bytes]:
 def _blocks(chapter: Chapter) -> Iterator[str]:
     says_title = any(p.is_heading and p.text == chapter.title for p in chapter.paragraphs[:1])
     voice = chapter.paragraphs[0].voice if chapter.paragraphs else None
-    opening = [
-        "#",
-        escape(chapter.title),
-        not says_title and SILENT,
-        voice and voice_directive(voice),
-    ]
-    yield " ".join(part for part in opening if isinstance(part, str) and part)
-    is_passage = False
+    directives = ["" if says_title else SILENT, voice_directive(voice) if voice else ""]
+    yield " ".join(filter(None, ["#", escape(chapter.title), *directives]))
+    has_own_voice = False
     for place, paragraph in enumerate(chapter.paragraphs):
         if paragraph.voice != voice:
             voice = paragraph.voice
-            is_passage = voice is not None
+            has_own_voice = voice is not None
             yield voice_directive(voice)
         if place or not says_title:
             yield ("## " if paragraph.is_heading else "") + escape(paragraph.text)
@@ -43,5 +38,5 @@ def _blocks(chapter: Chapter) -> Iterator[str]:
             yield pause_directive(paragraph.pause_ms)
         if paragraph.ends_scene:
             yield "* * *"
-    if is_passage:
+    if has_own_voice:
         yield voice_directive(None)
