@@ -34,7 +34,6 @@ KEY = "sk-very/secret"
 def impatient(monkeypatch):
     monkeypatch.setattr(retries, "FIRST_WAIT_SECONDS", 0.001)
     monkeypatch.setattr(retries, "LONGEST_WAIT_SECONDS", 0.001)
-    monkeypatch.setattr(retries, "PATIENCE_SECONDS", 0)
     monkeypatch.delenv("ZBOOK_SERVER_KEY", raising=False)
 
 
@@ -176,6 +175,22 @@ def test_a_chunk_that_always_fails_leaves_the_others_alone(batch, status):
     with SpeechServer(answer) as server:
         spoken = {t.request.text: t.audio.seconds > 0 for t in takes(server, texts, batch=batch)}
     assert spoken == {text: "good" in text for text in texts}
+
+
+def test_an_outage_that_outlasts_a_chunks_tries_costs_it_no_attempt():
+    with scripted(*[error(503, "Restarting")] * (retries.TRIES + 10)) as server:
+        assert is_whole(*takes(server))
+
+
+@pytest.mark.parametrize(("status", "tries"), [(500, 6), (503, 6), (400, 1)])
+def test_a_text_is_tried_as_often_as_the_policy_says(status, tries):
+    def answer(fields):
+        return error(status, "No") if fields["input"] == ONE_LINE else servers.maya2(fields)
+
+    with SpeechServer(answer) as server:
+        (take,) = takes(server)
+    assert not take.audio.seconds
+    assert [fields["input"] for *_, fields in server.requests].count(ONE_LINE) == tries
 
 
 def test_a_second_voice_that_the_server_lacks_stops_the_run():
@@ -359,6 +374,16 @@ def test_a_book_is_whole_although_half_of_the_replies_fail(tmp_path, zbook_home,
     assert result.flagged == 0 and len(server.requests) > 1.5 * result.chunks
     assert take_lengths(zbook_home) == sorted(sent.values())
     assert not any(KEY.encode() in p.read_bytes() for p in tmp_path.rglob("*") if p.is_file())
+
+
+def test_a_text_that_always_fails_is_named_and_the_rest_is_spoken(tmp_path):
+    def answer(fields):
+        return error(500, "No") if "The c " in fields["input"] else servers.voxcpmane2(fields)
+
+    with SpeechServer(answer) as server, pytest.raises(zbook.Unfinished, match="no audio: “The c "):
+        render(tmp_path, server)
+    (job,) = zbook.status()
+    assert (job.state, job.done) == ("unfinished", job.chunks - 1)
 
 
 def test_stopping_the_server_leaves_a_job_that_resumes(tmp_path):

@@ -1,4 +1,4 @@
-"""One HTTP exchange with a speech server, and the only place that knows the key."""
+"""Makes the HTTP requests to a speech server. No other module knows the key."""
 
 import ipaddress
 import json
@@ -14,7 +14,7 @@ from urllib.parse import quote
 import httpx2
 
 from zbook.audio import Audio
-from zbook.engines.server.failures import Busy, Failure, Overrun, Refusal, Unreachable
+from zbook.engines.server.failures import Failure, Overloaded, Overrun, Refusal, Unreachable
 from zbook.engines.server.replies import LARGEST_BYTES, UnknownFormat, decode
 from zbook.errors import UsageError, ZbookError
 
@@ -54,7 +54,7 @@ class Client:
         self._http.close()
 
     def post(self, fields: dict[str, Any], seconds: float) -> Audio:
-        """Raises Failure if asking again may help, and ZbookError if not."""
+        """Return the reply's audio. Raise Failure if the run may go on, and ZbookError if not."""
         response, body = self._exchange(json.dumps(fields).encode(), seconds)
         if not response.is_success:
             raise self._refusal(response, body)
@@ -91,7 +91,7 @@ class Client:
         status = response.status_code
         reason = ": ".join(filter(None, (f"status {status}", self._safe(_explanation(body)))))
         if status in (408, 429) or response.is_server_error:
-            kind = Busy if status in (429, 503) else Failure
+            kind = Overloaded if status in (429, 503) else Failure
             return kind(reason, _retry_after(response.headers))
         if 300 <= status < 400:
             target = self._safe(response.headers.get("Location", "another address"))
@@ -104,7 +104,7 @@ class Client:
         return refused(self._address, reason, _KEY_ADVICE if status in (401, 403) else _ADVICE)
 
     def _safe(self, text: str) -> str:
-        """The server's words as one short line, without the key or terminal controls."""
+        """Return the server's words as one short line, without the key or terminal controls."""
         if key := self._key:
             for spelling in (json.dumps(key)[1:-1], quote(key), quote(key, safe=""), key):
                 text = text.replace(spelling, "[key]")
@@ -145,7 +145,7 @@ def _explanation(body: bytes) -> str:
 
 
 def _message(value: Any) -> str:
-    """From FastAPI's `detail`, which may be an object or a list, or OpenAI's `error.message`."""
+    """Return the message in FastAPI's `detail` or in OpenAI's `error.message`."""
     match value:
         case {"loc": [*_, field], "msg": message}:
             return f"{field}: {message}"

@@ -1,11 +1,8 @@
-"""The ways in which a request fails and is worth sending again."""
+"""Names the ways in which a request can fail while the run may still go on."""
 
 
 class Failure(Exception):
-    """An error status, or an empty or cut body. The text may be what causes it."""
-
-    weight = 1
-    """How many quick failures it counts as."""
+    """The server sent an error status, or an empty or cut body. The text may be the cause."""
 
     def __init__(self, reason: str, retry_after: float = 0.0) -> None:
         super().__init__(reason)
@@ -13,20 +10,16 @@ class Failure(Exception):
 
 
 class Overrun(Failure):
-    """A reply that passed its limit of time or size."""
-
-    weight = 6
+    """The reply passed its limit of time or size, which takes minutes to find out."""
 
 
 class Refusal(Failure):
-    """Of this text, or of any: only another text can tell."""
-
-    weight = 6
+    """The server rejects the request. Only another text can show whether the voice is at fault."""
 
 
-class Busy(Failure):
+class Overloaded(Failure):
     pass
 
 
 class Unreachable(Failure):
-    weight = 3
+    pass

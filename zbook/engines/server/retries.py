@@ -1,41 +1,39 @@
-"""When to ask again, when to give up on a chunk, and when to give up on the server."""
+"""Decides what happens when a request to a speech server fails.
+
+1. A request gets up to 6 tries, with growing waits, or one if it is refused or takes too long.
+2. If it still fails but a short text works, the rest is spoken, and the chunk is reported.
+3. If the short text fails 16 times, the run stops and can resume. A bad voice or key stops at once.
+"""
 
 import logging
-import math
 import random
 import textwrap
-import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import replace
-from threading import Event, Lock
+from threading import Event
 
 from zbook.audio import Audio
 from zbook.engines.interface import Request
 from zbook.engines.server.client import refused
-from zbook.engines.server.failures import Busy, Failure, Refusal, Unreachable
+from zbook.engines.server.failures import Failure, Overloaded, Overrun, Refusal, Unreachable
 from zbook.errors import ZbookError
 from zbook.voices.voice import Voice
 
 log = logging.getLogger(__name__)
 
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.25, 4.0
-PATIENCE_SECONDS = 30.0
-TRIES = 6
-# A server that fails half the time at random has such a streak once in 16 million requests.
-_HOPELESS_STREAK = 24
+TRIES, PROBE_TRIES = 6, 16
 _LONGEST_RETRY_AFTER_SECONDS = 600
 
 
 class Retrier:
-    """Shared by the requests in flight, since any one success shows that the server works."""
+    """Applies the policy to the requests in flight, each on its own thread."""
 
     def __init__(self, post: Callable[[Request], Audio], address: str) -> None:
         self._post, self._address = post, address
-        self._lock, self._closed = Lock(), Event()
-        self._in_flight: list[float] = []
-        """When each was sent."""
-        self._streak = 0
-        self._streak_start = self._last_busy = 0.0
+        self._closed = Event()
+        self._in_flight: set[object] = set()
         self._shortest_spoken: dict[Voice, Request] = {}
         self._reported: set[type[Failure]] = set()
 
@@ -43,72 +41,72 @@ class Retrier:
         self._closed.set()
 
     def audio(self, request: Request) -> Audio | None:
-        """None if the server fails on this text while it speaks another in the same voice."""
-        if audio := self._insist(request, TRIES):
-            return audio
-        # An outage must not use up the chunk's attempts, so the server has to prove itself first.
-        greeting = replace(request, text="Hello.", seconds=1.0)
-        self._insist(self._shortest_spoken.get(request.voice, greeting), math.inf)
-        return None
-
-    def _insist(self, request: Request, tries: float) -> Audio | None:
-        backoff, is_probe = FIRST_WAIT_SECONDS, tries == math.inf
-        while tries > 0 and not self._closed.is_set():
+        """Return the speech, or None if the server fails on this text but speaks another."""
+        try:
+            return self._try(request, TRIES - 1)
+        except Failure as failure:
+            self._probe(request)
+            reason = failure
+        if not isinstance(reason, Refusal | Overrun):
+            # The last try follows the probe, so that an outage does not cost the chunk an attempt.
             try:
-                return self._send(request, sent := time.monotonic())
+                return self._try(request, 1)
             except Failure as failure:
-                if is_probe and isinstance(failure, Refusal):
-                    raise refused(self._address, str(failure)) from None
-                tries -= 0 if isinstance(failure, Busy | Unreachable) else failure.weight
-                if self._is_hopeless(failure, sent):
-                    if isinstance(failure, Unreachable):
-                        raise self._stop("cannot be reached", failure) from None
-                    if is_probe:
-                        raise self._stop("fails every request", failure) from None
-                    # A proxy says 503 for a text that crashes its server, at every resume too.
-                    tries = 0
-                if tries <= 0 and not self._closed.is_set():
-                    words = textwrap.shorten(request.text, 50, placeholder="…")
-                    log.warning("The server keeps failing on “%s” (%s).", words, failure)
-                self._closed.wait(max(failure.retry_after, backoff * random.uniform(0.75, 1)))
-                backoff = min(2 * backoff, LONGEST_WAIT_SECONDS)
+                reason = failure
+        words = textwrap.shorten(request.text, 50, placeholder="…")
+        log.warning("The server keeps failing on “%s” (%s).", words, reason)
         return None
 
-    def _send(self, request: Request, sent: float) -> Audio:
-        with self._lock:
-            self._in_flight.append(sent)
+    def _probe(self, failed: Request) -> None:
+        """Stop the run unless the server speaks a short text in the same voice."""
+        greeting = replace(failed, text="Hello.", seconds=1.0)
+        probe = self._shortest_spoken.get(failed.voice, greeting)
+        try:
+            self._try(probe, PROBE_TRIES, is_probe=True)
+        except Refusal as failure:
+            raise refused(self._address, str(failure)) from None
+        except Unreachable as failure:
+            raise self._stop("cannot be reached", failure) from None
+        except Failure as failure:
+            raise self._stop("fails every request", failure) from None
+
+    def _try(self, request: Request, tries: int, *, is_probe: bool = False) -> Audio:
+        """Return the speech, or raise the last failure."""
+        wait = FIRST_WAIT_SECONDS
+        while not self._closed.is_set():
+            earlier = self._in_flight.copy()
+            try:
+                return self._send(request)
+            except Failure as failure:
+                # A late probe may only be queued behind the text that overran.
+                if isinstance(failure, Refusal if is_probe else Refusal | Overrun):
+                    raise
+                # A server that is still working on an earlier request of ours is only full.
+                if not (isinstance(failure, Overloaded) and earlier & self._in_flight):
+                    tries -= 1
+                self._pause(failure, wait)
+                if not tries:
+                    raise
+            wait = min(2 * wait, LONGEST_WAIT_SECONDS)
+        raise CancelledError
+
+    def _send(self, request: Request) -> Audio:
+        self._in_flight.add(token := object())
         try:
             audio = self._post(request)
         finally:
-            with self._lock:
-                self._in_flight.remove(sent)
-        with self._lock:
-            self._streak = 0
-            known = self._shortest_spoken.setdefault(request.voice, request)
-            if len(request.text) < len(known.text):
-                self._shortest_spoken[request.voice] = request
+            self._in_flight.remove(token)
+        known = self._shortest_spoken.get(request.voice, request)
+        self._shortest_spoken[request.voice] = min(known, request, key=lambda each: len(each.text))
         return audio
 
-    def _is_hopeless(self, failure: Failure, sent: float) -> bool:
-        """Count it, and tell whether the server has failed both often and long enough."""
+    def _pause(self, failure: Failure, seconds: float) -> None:
         if failure.retry_after > _LONGEST_RETRY_AFTER_SECONDS:
             raise self._stop(f"asks for a wait of {failure.retry_after / 60:.0f} minutes", failure)
-        with self._lock:
-            if self._closed.is_set():
-                return False
-            if isinstance(failure, Busy):
-                # It may be busy with an earlier request of ours, and a whole batch counts once.
-                if sent < self._last_busy or any(other < sent for other in self._in_flight):
-                    return False
-                self._last_busy = time.monotonic()
-            if not self._streak:
-                self._streak_start = time.monotonic()
-            self._streak += failure.weight
-            if type(failure) not in self._reported and not isinstance(failure, Refusal):
-                self._reported.add(type(failure))
-                log.info("A request to %s failed (%s). Trying again.", self._address, failure)
-            waited = time.monotonic() - self._streak_start
-            return self._streak >= _HOPELESS_STREAK and waited >= PATIENCE_SECONDS
+        if type(failure) not in self._reported and not self._closed.is_set():
+            self._reported.add(type(failure))
+            log.info("A request to %s failed (%s). Trying again.", self._address, failure)
+        self._closed.wait(max(failure.retry_after, seconds * random.uniform(0.75, 1)))
 
     def _stop(self, what: str, failure: Failure) -> ZbookError:
         return ZbookError(
