@@ -32,7 +32,9 @@ def test_the_engine_keeps_the_contract(name, request):
         check_take(take, engine.sample_rate(voice))
 
     assert identity == engine.identity(voice) == open_engine(name, options).identity(voice)
-    assert engine.identity(another_voice(name, voice, request)) != identity
+    other = another_voice(name, voice, request)
+    assert identity != engine.identity(other) == open_engine(name, options).identity(other)
+    assert engine.identity(voice) == identity
 
 
 @pytest.mark.parametrize("name", SPECS)

@@ -52,8 +52,8 @@ def watch(monkeypatch, engine, method):
     """The arguments of each call to a method of the library's model."""
     from zbook.engines.mlx_audio.engine import on_model_thread
 
-    on_model_thread(engine._speaker.load).result()
-    kind = type(engine._speaker.model)
+    on_model_thread(engine._adapter.load).result()
+    kind = type(engine._adapter.model)
     real, calls = getattr(kind, method), []
 
     def watched(self, *arguments, **options):
@@ -88,7 +88,7 @@ def test_renders_a_chaptered_file(name, request, tmp_path):
 def test_a_seed_repeats_and_paragraphs_are_marked(name, opened):
     engine, voice = opened(name)
     take, same, other = (speak(engine, voice, "Hi.\n\n* * *\n\nGo.", seed) for seed in (1, 1, -2))
-    assert take.ended and take.audio.rate == engine._speaker.model.sample_rate
+    assert take.ended and take.audio.rate == engine._adapter.model.sample_rate
     assert np.array_equal(take.audio.samples, same.audio.samples)
     assert not np.array_equal(take.audio.samples, other.audio.samples)
     assert [mark.offset for mark in take.marks] == [0, 12]
@@ -129,7 +129,7 @@ def test_long_speech_reports_progress_and_stops_when_abandoned(name, opened, tmp
 def test_kitten_speaks_all_of_a_text_within_its_context(text, opened, monkeypatch):
     engine, voice = opened("kitten")
     calls = watch(monkeypatch, engine, "__call__")
-    pieces = list(engine._speaker.pieces(Request("a", text, voice, 0, 1)))
+    pieces = list(engine._adapter.pieces(Request("a", text, voice, 0, 1)))
     assert len(pieces) > 1 and "".join(piece for _, piece in pieces) == text
     assert all(text.startswith(piece, offset) for offset, piece in pieces)
     assert not any(piece.endswith(("3.", "Mr. ")) for _, piece in pieces)
@@ -143,7 +143,7 @@ def test_kitten_keeps_punctuation_and_a_last_word_after_a_pause(opened, monkeypa
 
     engine, voice = opened("kitten")
     speak(engine, voice, "Hi.")
-    model, heard = engine._speaker.model, []
+    model, heard = engine._adapter.model, []
     word_pause_word = np.repeat([0.5, 0.0, 0.5], 4800)
 
     def sound(self, tokens, *others):
@@ -171,7 +171,7 @@ def test_kitten_names_the_letter_a(opened, monkeypatch, text):
     engine, voice = opened("kitten")
     calls = watch(monkeypatch, engine, "__call__")
     speak(engine, voice, text)
-    model = engine._speaker.model
+    model = engine._adapter.model
     assert set(model._text_cleaner("eɪ")) <= set(calls[0][0][0].tolist()[0])
 
 
@@ -184,7 +184,7 @@ def test_kitten_and_piper_each_keep_their_own_espeak(opened):
     before = speak(engine, voice, "Die here.")
     assert piper.phonemize("de", "Die Katze war hier.") == german
     assert np.array_equal(speak(engine, voice, "Die here.").audio.samples, before.audio.samples)
-    assert engine._speaker.model._phonemizer.phonemize(["die"], strip=True) == ["dˈaɪ"]
+    assert engine._adapter.model._phonemizer.phonemize(["die"], strip=True) == ["dˈaɪ"]
 
 
 @pytest.mark.parametrize("name", NAMES[1:])

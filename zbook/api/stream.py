@@ -1,4 +1,4 @@
-"""Texts to streams of encoded sound, for many callers at once."""
+"""Turns texts into streams of encoded sound, for many callers at once."""
 
 import asyncio
 from collections import deque
@@ -38,7 +38,7 @@ from zbook.voices.voice import Voice
 
 MOST_CHARS = 20_000
 MOST_STREAMS = 32
-# Shorter than a book's, as other callers wait behind each chunk.
+# Chunks are shorter than a book's, as other callers wait behind each chunk.
 _CHUNK_SECONDS, _OPENING_SECONDS = 20, 7
 _CHUNKS_AHEAD = 2
 _GAPS = Gaps(chapter_ms=0)
@@ -49,7 +49,7 @@ class Busy(ZbookError):
 
 
 class Speaker:
-    """Its streams share each model and its batch. For use from one event loop."""
+    """Speaks many texts at once, sharing each model and its batch. Use it from one event loop."""
 
     def __init__(self, options: EngineOptions | None = None, most_streams: int = MOST_STREAMS):
         self._options = settle_model_dir(options or EngineOptions())
@@ -67,7 +67,7 @@ class Speaker:
         seed: int = 0,
         check: bool = True,
     ) -> AsyncGenerator[bytes]:
-        """The bytes of one file, a chunk at a time. Closing or cancelling it stops the work."""
+        """Yield one audio file, a chunk at a time. Closing or cancelling it stops the work."""
         _check_request(text, format, speed)
         if not self._free_places:
             raise Busy("Too many texts are being spoken. Try again in a moment.")
@@ -80,7 +80,7 @@ class Speaker:
                     encoder = encoder or StreamEncoder(format, take.audio.rate)
                     chunk = left.popleft()
                     audio = await asyncio.to_thread(
-                        _finish, chunk, take, verdict, encoder.rate, speed
+                        _mastered, chunk, take, verdict, encoder.rate, speed
                     )
                     yield await asyncio.to_thread(encoder.encode, audio, is_last=not left)
         finally:
@@ -93,10 +93,7 @@ class Speaker:
                 pass
 
     def free_memory(self, idle_seconds: float = 0) -> None:
-        """Unload the models that have been idle so long, but for the small default voice.
-
-        Any thread may call it.
-        """
+        """Unload the models idle for so long, except the default voice. Any thread may call it."""
         self._maker.unload(idle_seconds, keep=builtin_voice("en"))
 
     def _plan(
@@ -119,7 +116,7 @@ class Speaker:
     async def _takes(
         self, chunks: list[Chunk], voice: Voice, seed: int, check: bool
     ) -> AsyncGenerator[tuple[Take, Verdict]]:
-        """Only a little ahead of the reader, which bounds memory and gives others their turn."""
+        """Yield the takes in order. Working only a little ahead gives other callers their turn."""
         coming = (self._maker.good_take(chunk, voice, seed, check) for chunk in chunks)
         started = deque([asyncio.create_task(next(coming))])
         try:
@@ -154,7 +151,7 @@ def _usual_language(voice: Voice) -> str:
 
 
 def _opening(first: Chunk, chunker: Chunker) -> list[Chunk]:
-    """The first chunk with its start cut off as another, so that sound comes soon."""
+    """Split a short opening off the first chunk, so that sound comes soon."""
     paragraphs = first.spoken.split(PARAGRAPH_BREAK)
     parts = [ParagraphPart(SpokenText(words), 0, len(words)) for words in paragraphs]
     head, *others = chunker.chunks(Passage(parts, None, first.break_after))
@@ -164,8 +161,8 @@ def _opening(first: Chunk, chunker: Chunker) -> list[Chunk]:
     return [head, replace(first, text=rest, spoken=rest, seconds=first.seconds - head.seconds)]
 
 
-def _finish(chunk: Chunk, take: Take, verdict: Verdict, rate: int, speed: float) -> Audio:
-    """Mastered as a chapter of its own, with the pause that follows it."""
+def _mastered(chunk: Chunk, take: Take, verdict: Verdict, rate: int, speed: float) -> Audio:
+    """Master a take as a chapter of its own, with the pause that follows it."""
     # Mastering changes the tempo by a factor of two at most.
     mastering = Mastering(speed=min(max(speed, 0.5), 2))
     with TemporaryDirectory(prefix="zbook-") as folder:

@@ -1,4 +1,4 @@
-"""The models that stay loaded between streams, and the checked takes that they give."""
+"""Makes checked takes for streams, with engines that stay loaded between them."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +30,7 @@ class TakeMaker:
     async def good_take(
         self, chunk: Chunk, voice: Voice, seed: int, check: bool
     ) -> tuple[Take, Verdict]:
-        """The first that passes. A stream cannot flag a passage, so it fails if none does."""
+        """Return the first take that passes. If none does, fail: a stream cannot flag a chunk."""
         content = content_key(chunk.spoken, voice.name, seed)
         for attempt in range(seeds_worth_trying(self._options)):
             attempt_seed = seed_for(take_key(content, attempt))

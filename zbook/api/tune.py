@@ -25,7 +25,7 @@ def tune(
     options: GivenEngineOptions = None,
     progress: OnProgress | None = None,
 ) -> Pace:
-    """The pace that later books will assume. If none is known yet, it is measured."""
+    """Return the pace that later books will assume. If none is known yet, measure it."""
     check_range("chars_per_sec", chars_per_second, 1, 100)
     if (chars_per_second is not None) + measure + reset > 1:
         raise UsageError("Give only one of --chars-per-sec, --measure and --reset.")

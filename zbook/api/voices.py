@@ -25,14 +25,14 @@ _OPENAI_VOICES = {
 @dataclass(frozen=True)
 class VoiceInfo:
     name: str
-    """What to pass as the voice."""
+    """This is what `--voice` takes."""
     engine: str
     path: Path | None = None
     """The `.zonos` file of an enrolled voice."""
     language: str | None = None
-    """None for a voice that speaks many."""
+    """It is None for a voice that speaks many."""
     paces: dict[str, float] = field(default_factory=dict)
-    """Characters per second by language, as learned or set."""
+    """The characters per second that were learned or set, by language."""
     accent: str | None = None
     sex: str | None = None
     """Like the accent, it is None unless the voice's makers state it."""
@@ -90,7 +90,7 @@ def list_voices(language: str | None = None) -> list[VoiceInfo]:
 
 
 def listed_voice(name: str) -> str | None:
-    """For a name from someone who may not read this machine's files. None stands for "default"."""
+    """Return the name if it is listed, or None for "default", so that no client names a file."""
     if name == "default":
         return None
     engine, _, rest = name.partition(":")
@@ -109,7 +109,7 @@ def listed_or_openai_voice(name: str) -> str | None:
 
 
 def require_plain_name(name: str) -> str:
-    """One that cannot be taken for a path, another engine's voice or a keyword."""
+    """Return a new voice's name, unless it could be taken for a path or another voice."""
     name = unicodedata.normalize("NFC", name.strip())
     is_plain = regex.fullmatch(r"[\w][\w '’-]{0,49}", name)
     if not is_plain or name in ("default", "narrator"):

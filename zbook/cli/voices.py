@@ -1,4 +1,4 @@
-"""The commands that work on voices and the model."""
+"""Defines the commands say, voices, doctor and bench."""
 
 from typing import Any
 
@@ -86,7 +86,13 @@ def enroll(clip: str, output: str | None, force: bool, **values: Any) -> None:
 
 @voices.command()
 @click.argument("voice")
-@click.option("--language", metavar="L", default="en", show_default=True, help="Whose pace.")
+@click.option(
+    "--language",
+    metavar="L",
+    default="en",
+    show_default=True,
+    help="Its language.",
+)
 @click.option("--chars-per-sec", "chars_per_second", type=float, metavar="N", help="Set the pace.")
 @click.option("--measure", is_flag=True, help="Measure it afresh, on a short passage.")
 @click.option("--reset", is_flag=True, help="Forget what was set and what was learned.")
@@ -138,7 +144,7 @@ def bench(synthetic: bool, as_json: bool, **values: Any) -> None:
 
 @click.command()
 @click.option("--voice", metavar="VOICE", help="The voice to check.  [default: a built-in voice]")
-@click.option("--language", metavar="L", default="en", show_default=True, help="What to speak.")
+@click.option("--language", metavar="L", default="en", show_default=True, help="Its language.")
 @options.server_options
 @options.speaking_options
 @options.json_option

@@ -1,4 +1,4 @@
-"""Speech engines, behind one interface. Each is imported only when it is opened."""
+"""Puts the speech engines behind one interface. Each is imported only when it is opened."""
 
 import os
 from importlib import import_module

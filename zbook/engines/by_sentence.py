@@ -1,4 +1,4 @@
-"""What the small engines on the CPU share: one sentence at a time on each core."""
+"""Runs the small engines on the CPU, one sentence at a time on each core."""
 
 from abc import ABC, abstractmethod
 from collections import deque
@@ -20,7 +20,7 @@ Synthesis = Callable[[np.random.Generator, RunOptions], NDArray[np.float32]]
 
 
 @dataclass
-class _UnderWay:
+class _PendingTake:
     request: Request
     rate: int
     sentences: list[tuple[int, Future[NDArray[np.float32]]]]
@@ -55,14 +55,14 @@ class SentenceEngine(ABC):
 
     @abstractmethod
     def sentences(self, text: str, voice: Voice) -> Iterator[tuple[int, Synthesis]]:
-        """Where each sentence starts in `text`, and what makes its sound."""
+        """Yield where each sentence starts in `text`, and a function that makes its sound."""
 
     def can_speak(self, text: str, seconds: float) -> bool:
         return True
 
     def speak(self, next_request: NextRequest) -> Iterator[Progress | Take]:
         cores = usable_cores()
-        under_way = self._under_way = deque[_UnderWay]()
+        under_way = self._under_way = deque[_PendingTake]()
         pool = ThreadPoolExecutor(cores, thread_name_prefix="sentence")
         run = RunOptions()
         run.log_severity_level = 4  # onnxruntime would print a stop as an error.
@@ -91,9 +91,9 @@ class SentenceEngine(ABC):
         for sound in work.unfinished:
             sound.cancel()
 
-    def _start(self, request: Request, pool: ThreadPoolExecutor, run: RunOptions) -> _UnderWay:
+    def _start(self, request: Request, pool: ThreadPoolExecutor, run: RunOptions) -> _PendingTake:
         sounds = []
         for offset, synthesis in self.sentences(request.text, request.voice):
             random = np.random.default_rng([request.seed % 2**64, offset])
             sounds.append((offset, pool.submit(synthesis, random, run)))
-        return _UnderWay(request, self.sample_rate(request.voice), sounds)
+        return _PendingTake(request, self.sample_rate(request.voice), sounds)

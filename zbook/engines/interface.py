@@ -1,4 +1,4 @@
-"""What every engine takes and gives."""
+"""Defines what every engine takes and gives."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -13,13 +13,13 @@ class Request:
     key: str
     """The caller's name for this attempt."""
     text: str
-    """In spoken form, with a blank line between paragraphs."""
+    """The words in spoken form, with a blank line between paragraphs."""
     voice: Voice
     seed: int
     seconds: float
     """How long the speech is expected to last."""
     saved: bytes = field(default=b"", repr=False)
-    """What a `Saved` event last held for this key, to go on from."""
+    """The unfinished work that a `Saved` event last held for this key."""
 
 
 def on_one_line(text: str) -> str:
@@ -29,14 +29,14 @@ def on_one_line(text: str) -> str:
 
 @dataclass(frozen=True)
 class Progress:
-    """Seconds of audio made so far for each request under way, by key."""
+    """Reports the seconds of audio made so far for each request under way, by key."""
 
     seconds: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Saved:
-    """The work so far on each request under way, by key. A slow engine gives it often."""
+    """Holds the work so far on each request under way, by key, so that a kill loses little."""
 
     work: dict[str, bytes]
 
@@ -45,13 +45,13 @@ class Saved:
 class Take:
     request: Request
     audio: Audio
-    """May hold no samples."""
+    """It may hold no samples."""
     ended: bool = True
     """False if the speech was cut off, at a limit or in a loop, before the model finished."""
     marks: tuple[Mark, ...] = ()
     """Where sentences and paragraphs of the request's text start, if the engine knows."""
     flac: Flac | None = field(default=None, repr=False)
-    """The same audio, if it came in this form."""
+    """The same audio as FLAC, if it arrived in that form."""
 
 
 Event = Progress | Saved | Take
@@ -59,40 +59,40 @@ NextRequest = Callable[[], Request | None]
 
 
 class Engine(Protocol):
-    """Opening an engine checks its files and is quick. Weights load when it first speaks."""
+    """Turns requests into takes. Opening one only checks its files, and weights load on use."""
 
     @property
     def description(self) -> str:
-        """The engine and device, for people: "ZONOS2 int8 on Metal"."""
+        """Name the engine and its device for people, as in "ZONOS2 int8 on Metal"."""
 
     @property
     def can_skip_words(self) -> bool:
-        """If so, its takes are listened back to by default."""
+        """Tell whether it may leave words out. If so, Whisper checks its takes by default."""
 
     @property
     def capacity(self) -> int:
-        """About how many chunks it works on at once."""
+        """Return about how many chunks it works on at once."""
 
     def identity(self, voice: Voice) -> str:
-        """Changes whenever the voice, weights or settings would change what a seed gives."""
+        """Return a string that changes when the voice, weights or settings change the sound."""
 
     def sample_rate(self, voice: Voice) -> int:
-        """Of its takes."""
+        """Return the sample rate of its takes."""
 
     def can_speak(self, text: str, seconds: float) -> bool:
-        """Whether so much fits into one request."""
+        """Tell whether this text, of this expected length, fits into one request."""
 
     def speak(self, next_request: NextRequest) -> Iterator[Event]:
         """Speak until nothing is under way and `next_request` gives None.
 
-        It is called whenever there is room, and may give a request again after a None. Takes
+        That is called whenever a slot is free, and may give a request again after a None. Takes
         come in any order. An event comes every few seconds at least, so the caller can stop.
         """
 
 
 @runtime_checkable
 class Withdrawing(Protocol):
-    """An engine that can give up one request and go on with the others."""
+    """Marks an engine that can give up one request and go on with the others."""
 
     def withdraw(self, key: str) -> None:
-        """Called between two events of `speak`, for a request under way. No take of it follows."""
+        """Drop a request under way, between two events of `speak`. No take of it follows."""

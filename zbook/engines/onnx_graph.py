@@ -1,4 +1,4 @@
-"""Running a voice's ONNX graph, and rewrites that make it repeatable and faster."""
+"""Runs a voice's ONNX graph, and rewrites it to be repeatable and faster."""
 
 import onnx
 from onnx.helper import make_node as make
@@ -19,7 +19,7 @@ def one_core_session(model: onnx.ModelProto) -> InferenceSession:
 
 
 def take_noise_as_input(graph: onnx.GraphProto) -> list[str]:
-    """Replace the graph's random nodes, which cannot be seeded per run. Gives the new inputs."""
+    """Replace the random nodes, which cannot be seeded per run, and return the new inputs."""
     inputs: list[str] = []
     nodes = []
     for node in graph.node:
@@ -46,7 +46,7 @@ def take_noise_as_input(graph: onnx.GraphProto) -> list[str]:
 
 
 def convolve_in_two_dimensions(graph: onnx.GraphProto) -> None:
-    """Give sound a height of one, as onnxruntime has its fast kernels only for pictures."""
+    """Turn 1-D convolutions into 2-D ones, for which alone onnxruntime has fast kernels."""
     # A kernel that is one wide is a matrix product already, and one for each channel gains nothing.
     weights = {
         tensor.name: tensor

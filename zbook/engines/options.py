@@ -1,4 +1,4 @@
-"""Settings of the engines, as plain values that a job can store."""
+"""Defines the engines' settings, as plain values that a job can store."""
 
 import json
 import math
@@ -26,7 +26,7 @@ def check_range(
 
 
 def _base_address(text: str) -> str:
-    """One spelling for each server. No message repeats the text, which may hold a secret."""
+    """Return the address in one spelling. No error repeats it, as it may hold a secret."""
     text = text.strip()
     if re.search("[@?#]", text):
         raise UsageError(
@@ -46,7 +46,7 @@ def _base_address(text: str) -> str:
 
 
 def _json_fields(text: str) -> str | None:
-    """One spelling for each object, so that spacing and order do not make a new job."""
+    """Return the JSON object in one spelling, so that spacing and order make no new job."""
     try:
         fields = json.loads(text)
         spelling = json.dumps(fields, sort_keys=True, allow_nan=False)
@@ -61,7 +61,7 @@ def _json_fields(text: str) -> str | None:
 
 @dataclass(frozen=True)
 class Sampling:
-    """The defaults are the official ones. A temperature of 0 is greedy decoding."""
+    """Sets how ZONOS2 picks each token. The defaults are its makers'. Temperature 0 is greedy."""
 
     temperature: float = 1.15
     top_k: int = 106
@@ -85,10 +85,10 @@ class Sampling:
 @dataclass(frozen=True)
 class EngineOptions:
     quant: str | None = None
-    """One of TIERS. None chooses by memory."""
+    """The precision of the weights, one of TIERS. None chooses by memory."""
     model_dir: str | None = None
     batch: int | None = None
-    """Chunks spoken at once. None chooses by free memory."""
+    """How many chunks are spoken at once. None chooses by free memory."""
     speaking_rate: int | None = None
     expressive: bool = False
     clean_background: bool = False

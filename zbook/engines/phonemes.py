@@ -1,4 +1,4 @@
-"""Text to eSpeak's phonemes, by sentence. A change here alters the sound of several engines."""
+"""Turns text into eSpeak's phonemes. A change here alters the sound of several engines."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ _MOST_PHONEMES = 400
 
 
 def sentences(text: str, speaker: PiperVoice) -> Iterator[tuple[int, list[str]]]:
-    """Where each sentence that has a sound starts in `text`, and its phonemes."""
+    """Yield where each sentence that has a sound starts in `text`, and its phonemes."""
     for paragraph in PARAGRAPH.finditer(text):
         words, start = paragraph[0], 0
         offset = paragraph.start()
@@ -54,12 +54,12 @@ def phonemize(sentence: str, speaker: PiperVoice) -> list[str]:
 
 
 def name_letters(text: str) -> str:
-    """eSpeak takes the letter in "vitamin A is" for the article, unless a hyphen follows it."""
+    """Hyphenate the letter in "vitamin A is", which eSpeak would take for the article."""
     return _LETTER_A.sub(r"\1A-", text)
 
 
 def sentence_ends(paragraph: str) -> Iterator[int]:
-    """A missed end costs only a shorter pause, so doubtful ones are passed over."""
+    """Yield where sentences end. Doubtful ends are skipped, which only shortens a pause."""
     for stop in _POSSIBLE_END.finditer(paragraph):
         abbreviation = _ABBREVIATION.search(paragraph, max(0, stop.start() - 8), stop.end())
         if not stop[1].islower() and not abbreviation:

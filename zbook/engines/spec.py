@@ -1,4 +1,4 @@
-"""What an engine declares about itself."""
+"""Defines what an engine declares about itself."""
 
 import math
 from collections.abc import Callable
@@ -15,7 +15,7 @@ class BuiltinVoice:
 
     name: str
     language: str | None = None
-    """None if it speaks many."""
+    """It is None for a voice that speaks many."""
     accent: str | None = None
     sex: str | None = None
 

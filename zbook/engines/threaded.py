@@ -1,4 +1,4 @@
-"""One engine on a thread of its own, so that requests from any thread share its batch."""
+"""Runs one engine on a thread of its own, so that requests from any thread share its batch."""
 
 from collections import deque
 from collections.abc import Callable
@@ -24,11 +24,11 @@ class Ticket:
     request: Request
     identity: str | None
     admitted: Event = field(default_factory=Event)
-    """Set once the engine has taken the request, or has failed."""
+    """It is set once the engine has taken the request, or has failed."""
     take: Future[Take] = field(default_factory=Future)
 
     def __post_init__(self) -> None:
-        # Only the resident ends it: a waiter's `cancel` would make the engine's thread fail.
+        # This disables `cancel`, with which a waiter would make the engine's thread fail.
         self.take.set_running_or_notify_cancel()
 
     def fail(self, error: BaseException) -> None:
@@ -49,7 +49,7 @@ class EngineThread:
         self._withdrawn: set[Ticket] = set()
         self._just_admitted = False
         self.can_skip_words = False
-        """Known once there has been a take."""
+        """It is known once there has been a take."""
 
     @property
     def is_idle(self) -> bool:
@@ -63,11 +63,11 @@ class EngineThread:
         return self._identities.get(voice) or self._ask(lambda _: self._identity(voice))
 
     def _ask[T](self, question: Callable[[Engine], T]) -> T:
-        """Waits for what is being spoken, so answers are kept."""
+        """Ask on the engine's thread. That waits for what is being spoken, so keep the answer."""
         return self._thread.submit(lambda: question(self._engine)).result()
 
     def submit(self, request: Request, identity: str | None = None) -> Ticket:
-        """A request that is under way already is spoken once. `identity` must be the engine's."""
+        """Queue a request, unless it is under way. It fails if `identity` is not the engine's."""
         with self._changed:
             if request.key not in self._tickets:
                 self._tickets[request.key] = Ticket(request, identity)
@@ -130,7 +130,7 @@ class EngineThread:
         return None
 
     def _check(self, ticket: Ticket) -> None:
-        """A fault of one request must not fail the batch."""
+        """Refuse a bad request before the engine has it, as it would fail the whole batch."""
         request, own = ticket.request, self._identity(ticket.request.voice)
         if not is_same_identity(ticket.identity or own, own):
             raise ZbookError("Its weights have changed.")

@@ -1,1 +1,1 @@
-"""Voice profiles, the voice catalogue and the pace of each language."""
+"""This package holds voice profiles, enrolled voices and the pace of each language."""

@@ -1,6 +1,7 @@
-"""The Piper voice that reads a book when none is named."""
+"""Chooses the Piper voice that reads a book when none is named."""
 
 from zbook.errors import ZbookError
+from zbook.voices.pace import primary_language
 from zbook.voices.voice import Voice
 
 # Only voices made from public-domain or CC0 recordings belong here.
@@ -28,7 +29,7 @@ BUILTIN_NAMES = tuple(dict.fromkeys(_VOICES.values()))
 
 
 def builtin_voice(language: str) -> Voice:
-    name = _VOICES.get(language.strip().lower().replace("_", "-").partition("-")[0])
+    name = _VOICES.get(primary_language(language))
     if name is None:
         raise ZbookError(
             f"There is no built-in voice for the language {language!r}. Pass --voice with a clip, "

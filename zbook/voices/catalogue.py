@@ -1,4 +1,4 @@
-"""Enrolled voices, and what a user means by VOICE."""
+"""Finds enrolled voices, and works out what a user means by VOICE."""
 
 import re
 from collections.abc import Callable
@@ -32,7 +32,7 @@ def find_enrolled(name: str) -> Path:
 def resolve_voice(
     spec: str, enroll: Callable[[Path], Voice], of_engine: Callable[[str, str], Voice]
 ) -> Voice:
-    """A `.zonos` file, a clip, an enrolled name or `engine:name`. Never a stand-in for one."""
+    """Return the voice of a `.zonos` file, an enrolled name, a clip or `engine:name`."""
     path = Path(spec).expanduser() if spec.startswith("~/") else Path(spec)
     if path.suffix.lower() == SUFFIX:
         return read_voice(path)

@@ -1,4 +1,4 @@
-"""How fast each language is narrated, before a voice's own pace is known."""
+"""Tells how fast each language is narrated, before a voice's own pace is known."""
 
 import re
 import tomllib
@@ -9,12 +9,12 @@ _OTHER_CODES = {"nb": "no", "nn": "no", "fil": "tl", "iw": "he", "in": "id", "cm
 
 
 def primary_language(tag: str) -> str:
-    """The language without its region or script: "pt" for "pt-BR" and for "PT_br"."""
+    """Return the language without its region or script: "pt" for "pt-BR" and for "PT_br"."""
     return re.split("[-_]", tag.strip().lower())[0]
 
 
 def pace_language(tag: str) -> str:
-    """The one code under which a language's pace is kept."""
+    """Return the one code under which a language's pace is kept."""
     language = primary_language(tag)
     return _OTHER_CODES.get(language, language)
 

@@ -1,4 +1,4 @@
-"""`.zonos` voice profiles: NumPy archives that other ZONOS2 tools read and write too."""
+"""Reads and writes `.zonos` files, the NumPy archives that other ZONOS2 tools use too."""
 
 import io
 import zipfile
@@ -13,13 +13,14 @@ from zbook.voices.voice import PROFILE_ENGINE, Voice
 
 COMPAT = "zonos2-bf16/ecapa-tdnn+lda/v1"
 LARGEST_BYTES = 1 << 20
+_UNREADABLE = (zipfile.BadZipFile, KeyError, ValueError, EOFError, AttributeError, MemoryError)
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
     lda: NDArray[np.float32]
     xvector: NDArray[np.float32] | None = None
-    """What the official server wants. Profiles from other tools lack it."""
+    """The official server needs it. Profiles from other tools lack it."""
 
     def to_bytes(self) -> bytes:
         members: dict = {"lda": self.lda, "compat": np.array(COMPAT)}
@@ -50,14 +51,7 @@ def read_voice(path: Path) -> Voice:
         raise ZbookError(f"Cannot read the voice {path}: {error.strerror}.") from error
     try:
         Profile.from_bytes(content)
-    except (
-        zipfile.BadZipFile,
-        KeyError,
-        ValueError,
-        EOFError,
-        AttributeError,
-        MemoryError,
-    ) as error:
+    except _UNREADABLE as error:
         raise ZbookError(
             f"{path} is damaged or is not a ZONOS2 voice. "
             "Make one with: zbook voices enroll CLIP -o NAME.zonos"

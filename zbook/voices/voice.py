@@ -6,11 +6,11 @@ PROFILE_ENGINE = "zonos2"
 
 @dataclass(frozen=True)
 class Voice:
-    """All that an engine needs to know about a voice, so a job can keep it."""
+    """Holds all that an engine needs to know about a voice, so that a job can keep it."""
 
     engine: str
     name: str
     profile: bytes = field(default=b"", repr=False)
-    """Such as a `.zonos` file or a clip. Empty for a voice that its engine knows by name."""
+    """The bytes of a `.zonos` file or a clip. Empty for a voice that its engine knows by name."""
     language: str = "en"
-    """That it is to speak."""
+    """The language that it is to speak."""

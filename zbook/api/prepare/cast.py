@@ -1,4 +1,4 @@
-"""From what a user asks for to voices and open engines."""
+"""Finds the voices that a user names, and opens their engines."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -83,9 +83,8 @@ class Casting:
             if voice.engine != owner:
                 options = replace(options, model_dir=None)
             if settle := SPECS[voice.engine].settle_tier:
-                options = self._settle_tier(
-                    settle, _with_earlier_tier(voice.engine, options, earlier)
-                )
+                options = _with_earlier_tier(voice.engine, options, earlier)
+                options = self._settle_tier(settle, options)
             engine = self.open_engine(voice.engine, options)
             identity = engine.identity(voice)
             stored = (each.identity for each in earlier.cast.values()) if earlier else ()
@@ -169,7 +168,7 @@ def default_voice(language: str, options: EngineOptions) -> Voice:
 
 
 def beside(name: str, folder: Path) -> str:
-    """A file that a script names is looked for in the script's folder first."""
+    """Return the name with its file in `folder`, a script's own, if that has such a file."""
     engine, _, rest = name.partition(":")
     for prefix, file in ("", name), (f"{engine}:", rest):
         if Path(file).suffix and len(file.encode()) < 255 and (folder / file).is_file():

@@ -1,1 +1,1 @@
-"""Kokoro."""
+"""This package runs Kokoro on the CPU."""

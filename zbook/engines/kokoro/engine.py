@@ -1,4 +1,4 @@
-"""Kokoro on the CPU. All of its voices share one model."""
+"""Speaks with Kokoro, all of whose voices share one model."""
 
 import hashlib
 import json
@@ -106,7 +106,7 @@ class KokoroEngine(SentenceEngine):
 
 
 def _speaker(espeak_voice: str) -> PiperVoice:
-    """Piper guards eSpeak, whose state is global, so Kokoro reaches it the same way."""
+    """Return a Piper voice for phonemes alone, since Piper locks eSpeak's global state."""
     no_session: Any = None
     return PiperVoice(no_session, PiperConfig(0, 1, RATE, espeak_voice, {}, PhonemeType.ESPEAK))
 
@@ -128,7 +128,7 @@ def _synthesize(
 
 
 def _trimmed(samples: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The model puts most of a second of silence around its speech, too much within a sentence."""
+    """Cut the silence around the speech, which lasts most of a second."""
     level = np.abs(samples)
     loud = level > _QUIET_BELOW_PEAK * level.max()
     start, end = int(loud.argmax()), len(loud) - int(loud[::-1].argmax())

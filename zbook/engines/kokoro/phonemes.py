@@ -1,4 +1,4 @@
-"""eSpeak's phonemes, respelt as Kokoro learnt them.
+"""Respells eSpeak's phonemes as Kokoro learnt them.
 
 The makers' phonemizer, misaki, writes each diphthong and affricate as one letter, and has a
 small alphabet of its own for English.
@@ -38,7 +38,7 @@ _NEAREST = dict(zip("ɬɫɭɮɦħʕʀʐʑʍɱɓɗʏʉɵɘɞɶɝg", "llllhhʔʁʒ
 
 
 def respell(phonemes: list[str], accent: str, vocabulary: Container[str]) -> list[str]:
-    """Only letters of the vocabulary, and one for every sound."""
+    """Return the phonemes in letters of the vocabulary, with one for every sound."""
     rules = _RULES.get(accent, _JOINED)
     spellings = list(rules.values())
     text = re.sub(

@@ -1,1 +1,1 @@
-"""KittenTTS, VoxCPM2 and Maya2, through mlx-audio."""
+"""This package runs KittenTTS, VoxCPM2 and Maya2 through mlx-audio."""

@@ -1,4 +1,4 @@
-"""KittenTTS, VoxCPM2 and Maya2 behind one adapter: one chunk at a time, through mlx-audio."""
+"""Speaks one chunk at a time with any model of mlx-audio."""
 
 import hashlib
 import threading
@@ -14,13 +14,13 @@ import numpy as np
 from zbook.audio import Audio, Mark, fade_edges
 from zbook.engines.interface import Engine, NextRequest, Progress, Request, Take
 from zbook.engines.mlx_audio.kitten import Kitten
-from zbook.engines.mlx_audio.model import Speaker
+from zbook.engines.mlx_audio.model import ModelAdapter
 from zbook.engines.mlx_audio.stepwise import Maya2, VoxCPM2
 from zbook.engines.options import EngineOptions
 from zbook.engines.table import SPECS
 from zbook.voices.voice import Voice
 
-_SPEAKERS: dict[str, Callable[[EngineOptions], Speaker]] = {
+_ADAPTERS: dict[str, Callable[[EngineOptions], ModelAdapter]] = {
     "kitten": Kitten,
     "voxcpm2": VoxCPM2,
     "maya2": Maya2,
@@ -32,11 +32,11 @@ _PROGRESS_SECONDS = 1.0
 
 
 def open_engine(name: str, options: EngineOptions) -> Engine:
-    return MlxAudioEngine(name, _SPEAKERS[name](options))
+    return MlxAudioEngine(name, _ADAPTERS[name](options))
 
 
 def on_model_thread(job: Callable[[], object]) -> Future:
-    """MLX ties arrays that it has yet to compute to their thread, so all models keep to one."""
+    """Run a job on the one thread of all models, since MLX ties lazy arrays to a thread."""
     future: Future = Future()
     _jobs().put((job, future))
     return future
@@ -62,8 +62,8 @@ def _jobs() -> SimpleQueue:
 
 
 @dataclass
-class _UnderWay:
-    """Shared by the worker, which reports each step, and the caller, which may give up."""
+class _TakeProgress:
+    """Carries progress from the model's thread to the caller, and a stop the other way."""
 
     finished_seconds: float = 0.0
     seconds: float = 0.0
@@ -78,26 +78,26 @@ class _UnderWay:
 class MlxAudioEngine:
     capacity = 1
 
-    def __init__(self, name: str, speaker: Speaker) -> None:
+    def __init__(self, name: str, adapter: ModelAdapter) -> None:
         self._name = name
-        self._speaker = speaker
+        self._adapter = adapter
 
     @property
     def description(self) -> str:
         gpu = "Metal" if mx.metal.is_available() else "CUDA"
-        return f"{self._speaker.title} on {gpu if mx.default_device() == mx.gpu else 'the CPU'}"
+        return f"{self._adapter.title} on {gpu if mx.default_device() == mx.gpu else 'the CPU'}"
 
     @property
     def can_skip_words(self) -> bool:
-        return self._speaker.can_skip_words
+        return self._adapter.can_skip_words
 
     def identity(self, voice: Voice) -> str:
-        who = hashlib.sha256(self._speaker.who(voice)).hexdigest()[:16]
-        return f"{self._name}/{_REVISION}/{self._fingerprint}/{who}"
+        digest = hashlib.sha256(self._adapter.voice_bytes(voice)).hexdigest()[:16]
+        return f"{self._name}/{_REVISION}/{self._fingerprint}/{digest}"
 
     @cached_property
     def _fingerprint(self) -> str:
-        return self._speaker.fingerprint()
+        return self._adapter.fingerprint()
 
     def sample_rate(self, voice: Voice) -> int:
         rate = SPECS[self._name].rate
@@ -110,7 +110,7 @@ class MlxAudioEngine:
 
     def speak(self, next_request: NextRequest) -> Iterator[Progress | Take]:
         while (request := next_request()) is not None:
-            work = _UnderWay()
+            work = _TakeProgress()
             take = on_model_thread(partial(self._take, request, work))
             try:
                 while wait([take], _PROGRESS_SECONDS).not_done:
@@ -120,18 +120,18 @@ class MlxAudioEngine:
                 wait([take])
             yield take.result()
 
-    def _take(self, request: Request, work: _UnderWay) -> Take:
+    def _take(self, request: Request, work: _TakeProgress) -> Take:
         rate = self.sample_rate(request.voice)
         pause = np.zeros(round(_PAUSE_SECONDS * rate), np.float32)
         sounds, marks, ended = [pause[:0]], [], True
         # Loading draws random numbers, so it comes before the seed.
-        self._speaker.load()
+        self._adapter.load()
         mx.random.seed(request.seed % 2**64)
-        pieces = list(self._speaker.pieces(request))
+        pieces = list(self._adapter.pieces(request))
         for offset, text in pieces:
             work.report(0)
             seconds = request.seconds * len(text) / sum(len(each) for _, each in pieces)
-            samples, ended = self._speaker.say(text, request.voice, seconds, work.report)
+            samples, ended = self._adapter.say(text, request.voice, seconds, work.report)
             # A piece that gave no sound would leave a hole too small for a length check to see.
             if not len(samples) or not np.isfinite(samples).all():
                 ended = False

@@ -1,4 +1,4 @@
-"""KittenTTS, without the library's `generate`.
+"""Drives KittenTTS without the library's `generate`.
 
 That drops all punctuation, splits long text inside "3.5", never counts tokens, and trims a last
 word that follows a short pause. The two calls beneath it do none of this.
@@ -17,7 +17,7 @@ from phonemizer.backend import EspeakBackend
 from phonemizer.backend.espeak.wrapper import EspeakWrapper
 
 from zbook.engines.interface import Request
-from zbook.engines.mlx_audio.model import Report, Speaker, Speech, plain_text, to_samples
+from zbook.engines.mlx_audio.model import ModelAdapter, Report, Speech, plain_text, to_samples
 from zbook.engines.options import EngineOptions
 from zbook.engines.phonemes import name_letters, sentence_ends
 from zbook.errors import ZbookError
@@ -32,24 +32,24 @@ _MARKED_NUMBER = re.compile(r"\d+(?:[.,]\d+)+")
 _BREAKS = [re.compile(gap) for gap in (r"[,;:!?…][\"'”’]*\s+|—", r"\s+", ".")]
 
 
-class Kitten(Speaker):
+class Kitten(ModelAdapter):
     title = "KittenTTS"
     model_types = ("kitten_tts", "kitten")
     can_skip_words = False
-    patterns = (*Speaker.patterns, "voices.npz")
+    patterns = (*ModelAdapter.patterns, "voices.npz")
 
     def __init__(self, options: EngineOptions) -> None:
         super().__init__(options, REPO)
         with self.reading(), np.load(self.folder / "voices.npz") as voices:
             self._names = {name: name for name in voices} | (self.config.get("voice_aliases") or {})
 
-    def who(self, voice: Voice) -> bytes:
+    def voice_bytes(self, voice: Voice) -> bytes:
         if voice.name not in self._names:
             names = ", ".join(self.config.get("voice_aliases") or self._names)
             raise ZbookError(f"This KittenTTS has no voice {voice.name!r}. Use one of {names}.")
         return self._names[voice.name].encode()
 
-    def equip(self, model: Any) -> None:
+    def after_load(self, model: Any) -> None:
         EspeakWrapper.set_library(espeakng_loader.get_library_path())
         EspeakWrapper.set_data_path(espeakng_loader.get_data_path())
         # By default, the flags around a word in another script would be spoken too.
@@ -58,7 +58,7 @@ class Kitten(Speaker):
         )
 
     def pieces(self, request: Request) -> Iterator[tuple[int, str]]:
-        self.who(request.voice)
+        self.voice_bytes(request.voice)
         for offset, text in super().pieces(request):
             for start, end in pairwise([0, *sentence_ends(text), len(text)]):
                 yield from self._fitting(offset + start, text[start:end], request.voice)
@@ -85,6 +85,6 @@ class Kitten(Speaker):
 
 
 def _best_break(text: str) -> int:
-    """The strongest kind of break in the text, at its place nearest the middle."""
+    """Return the place nearest the middle where the text has its strongest kind of break."""
     places = ([gap.end() for gap in kind.finditer(text.rstrip()[:-1])] for kind in _BREAKS)
     return min(next(filter(None, places)), key=lambda place: abs(2 * place - len(text)))

@@ -1,4 +1,4 @@
-"""What the models of mlx-audio have in common: their files, and how they are asked to speak."""
+"""Holds what the models of mlx-audio share: finding their files, and asking them to speak."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ Report = Callable[[float], None]
 Speech = tuple[NDArray[np.float32], bool]
 """The samples, and whether the model came to an end by itself."""
 
-# Each model takes some of these for orders, and leaves their words unsaid: a style in
+# Each model takes some of these for commands, and leaves their words unsaid: a style in
 # parentheses, a tag or raw phonemes in square brackets, a speaker in braces, a control token.
 _BRACKET = r"[()\[\]{}<>（）［］【】]"
 _BRACKET_BETWEEN_WORDS = re.compile(rf"(?<=\w)\s*{_BRACKET}\s*(?=\w)")
@@ -39,12 +39,12 @@ _SPACE_BEFORE_A_MARK = re.compile(r" (?=[,.](?: |$))")
 _SAMPLES, _SAMPLE_BYTES = 64, 16384
 
 
-class Speaker(ABC):
-    """Making one fetches and checks its files. `load`, `pieces` and `say` keep to one thread."""
+class ModelAdapter(ABC):
+    """Fetches, checks and drives one model. Call `load`, `pieces` and `say` on one thread."""
 
     title: str
     model_types: tuple[str, ...]
-    """As its config.json may name it, with mlx-audio's own name first."""
+    """The names that its config.json may give, with mlx-audio's own first."""
     can_skip_words: bool
     patterns: tuple[str, ...] = ("*.json", "*.safetensors")
     model: Any = None
@@ -80,7 +80,7 @@ class Speaker(ABC):
             ) from error
 
     def fingerprint(self) -> str:
-        """Tells models apart wherever they lie. It samples them, as they hold gigabytes."""
+        """Return a digest of the model's files. It only samples them, as they hold gigabytes."""
         digest = hashlib.sha256()
         for path in self.files:
             step = max(_SAMPLE_BYTES, path.stat().st_size // _SAMPLES)
@@ -95,32 +95,32 @@ class Speaker(ABC):
         with self.reading():
             # Left to itself, the library guesses the kind of model from the folder's name.
             model = load(self.folder, model_type=self.model_types[0], model_name_parts=[])
-        self.equip(model)
+        self.after_load(model)
         self.model = model
 
-    def equip(self, model: Any) -> None:  # noqa: B027
+    def after_load(self, model: Any) -> None:  # noqa: B027
         """Give a newly loaded model what else it needs."""
 
     def pieces(self, request: Request) -> Iterator[tuple[int, str]]:
-        """What to say in one go each, and where it starts in the request's text."""
+        """Yield each piece that is said in one go, after its offset in the request's text."""
         for paragraph in PARAGRAPH.finditer(request.text):
             if any(map(str.isalnum, paragraph[0])):
                 yield paragraph.start(), paragraph[0]
 
     @abstractmethod
-    def who(self, voice: Voice) -> bytes:
-        """All of the voice that changes the sound. It refuses a voice that the model lacks."""
+    def voice_bytes(self, voice: Voice) -> bytes:
+        """Return all of the voice that changes the sound, or refuse one that the model lacks."""
 
     @abstractmethod
     def say(self, text: str, voice: Voice, seconds: float, report: Report) -> Speech: ...
 
 
 def plain_text(text: str) -> str:
-    """One line, with nothing in it that a model would obey or name instead of reading on."""
+    """Return the text on one line, without what a model would obey or name instead of read."""
     text = _NOT_TEXT.sub(" ", _BRACKET_BETWEEN_WORDS.sub(", ", " ".join(text.split())))
     return _SPACE_BEFORE_A_MARK.sub("", " ".join(text.split()))
 
 
 def to_samples(audio: Any) -> NDArray[np.float32]:
-    """By way of MLX's own float32, as NumPy has no bfloat16."""
+    """Return NumPy samples. MLX converts them first, as NumPy has no bfloat16."""
     return np.array(audio.astype(mx.float32)).reshape(-1)

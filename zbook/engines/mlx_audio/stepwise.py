@@ -1,4 +1,4 @@
-"""VoxCPM2 and Maya2, which speak step by step until they choose to stop or reach a cap."""
+"""Drives VoxCPM2 and Maya2, which speak step by step until they stop or reach a cap."""
 
 import io
 import math
@@ -9,7 +9,7 @@ import soundfile
 
 from zbook import hub
 from zbook.audio import Audio, resample
-from zbook.engines.mlx_audio.model import Report, Speaker, Speech, plain_text, to_samples
+from zbook.engines.mlx_audio.model import ModelAdapter, Report, Speech, plain_text, to_samples
 from zbook.engines.mlx_audio.spec import SPECS, named_voice
 from zbook.engines.options import EngineOptions
 from zbook.errors import ZbookError
@@ -25,11 +25,11 @@ MAYA2_REPO = "maya-research/maya2-native"
 
 
 def _step_cap(seconds: float, step_seconds: float) -> int:
-    """Room for a slow reading, and an early end to one that loops."""
+    """Return a step limit that allows a slow reading and ends one that loops."""
     return math.ceil((2 * seconds + 5) / step_seconds)
 
 
-class VoxCPM2(Speaker):
+class VoxCPM2(ModelAdapter):
     title = "VoxCPM2"
     model_types = ("voxcpm2",)
     can_skip_words = True
@@ -37,14 +37,14 @@ class VoxCPM2(Speaker):
     def __init__(self, options: EngineOptions) -> None:
         super().__init__(options, VOXCPM2_REPOS[options.quant or "int8"])
 
-    def who(self, voice: Voice) -> bytes:
+    def voice_bytes(self, voice: Voice) -> bytes:
         if not voice.profile:
             raise ZbookError("VoxCPM2 needs a recording of the voice, as in voxcpm2:alice.wav.")
         return voice.profile
 
     def say(self, text: str, voice: Voice, seconds: float, report: Report) -> Speech:
         model = self.model
-        clip = Audio(*soundfile.read(io.BytesIO(self.who(voice)), dtype="float32"))
+        clip = Audio(*soundfile.read(io.BytesIO(self.voice_bytes(voice)), dtype="float32"))
         step_samples = model.patch_size * model.audio_vae.decode_chunk_size
         step_seconds = step_samples / model.sample_rate
         cap, steps = _step_cap(seconds, step_seconds), 0
@@ -62,11 +62,11 @@ class VoxCPM2(Speaker):
         return to_samples(result.audio), steps < cap
 
 
-class Maya2(Speaker):
+class Maya2(ModelAdapter):
     title = "Maya2"
     model_types = ("maya2", "maya3")
     can_skip_words = True
-    patterns = (*Speaker.patterns, "backbone/*")
+    patterns = (*ModelAdapter.patterns, "backbone/*")
 
     def __init__(self, options: EngineOptions) -> None:
         from mlx_audio.tts.models.maya2 import ModelConfig
@@ -79,10 +79,10 @@ class Maya2(Speaker):
             self._codec = hub.download(repo, [name]) / name
         self.files.append(self._codec)
 
-    def who(self, voice: Voice) -> bytes:
+    def voice_bytes(self, voice: Voice) -> bytes:
         return f"{named_voice('maya2', voice.name).name}/{_language(voice)}".encode()
 
-    def equip(self, model: Any) -> None:
+    def after_load(self, model: Any) -> None:
         from mlx_audio.codec.models.mimi import mimi
 
         # The library would ask the hub about the codec on every run.

@@ -1,1 +1,1 @@
-"""Piper voices."""
+"""This package runs Piper voices on the CPU."""

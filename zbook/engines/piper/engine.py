@@ -1,4 +1,4 @@
-"""Piper voices on the CPU."""
+"""Downloads Piper voices and speaks with them."""
 
 import hashlib
 import re
@@ -75,7 +75,7 @@ def fetch_voice(name: str) -> Path:
 
 
 def _files(name: str) -> list[str]:
-    """The weights and their settings. Empty if no voice can have this name."""
+    """Return the paths of the weights and their settings, or none for an impossible name."""
     if (parts := _NAME.fullmatch(name)) is None:
         return []
     file = "{language}/{locale}/{speaker}/{quality}/".format(**parts.groupdict()) + f"{name}.onnx"

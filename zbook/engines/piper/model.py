@@ -1,4 +1,4 @@
-"""One Piper voice: text to phonemes by sentence, and phonemes to seeded sound."""
+"""Runs one Piper voice: text to phonemes by sentence, and phonemes to seeded sound."""
 
 import json
 from collections.abc import Iterator
@@ -63,7 +63,7 @@ class PiperModel:
     def synthesize(
         self, phonemes: list[str], random: np.random.Generator, run: RunOptions
     ) -> NDArray[np.float32]:
-        """Safe to call from several threads. Piper's own call would level each sentence apart."""
+        """Return a sentence's sound, on any thread. Piper's own call would level each one apart."""
         return np.concatenate([self._run(part, random, run) for part in breaths(phonemes)])
 
     def _run(

@@ -1,1 +1,1 @@
-"""Speech servers as engines: OpenAI-style ones, and the official ZONOS2 server."""
+"""This package speaks through OpenAI-style servers and the official ZONOS2 server."""

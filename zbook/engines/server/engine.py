@@ -1,4 +1,4 @@
-"""What each kind of server is asked for, and the loop that keeps requests in flight."""
+"""Builds the requests for each kind of server, and keeps several of them in flight."""
 
 import base64
 import hashlib
@@ -51,7 +51,7 @@ class Server(ABC):
         return f"{self._address}{self._path} {hashlib.sha256(fields.encode()).hexdigest()[:32]}"
 
     def sample_rate(self, voice: Voice) -> int:
-        """An estimate. Each reply states its own."""
+        """Return the usual rate. Each reply states its own."""
         return self._rate
 
     def can_speak(self, text: str, seconds: float) -> bool:
@@ -105,7 +105,7 @@ class Server(ABC):
 
     @abstractmethod
     def _voice_fields(self, voice: Voice) -> dict[str, Any]:
-        """Those that are the same for every chunk."""
+        """Return the request's fields that are the same for every chunk."""
 
     @abstractmethod
     def _text_fields(self, request: Request) -> dict[str, Any]: ...
@@ -131,7 +131,7 @@ class Zonos2Server(Server):
     _DELAY_STEPS, _PROMPT_ROWS = 9, 32
 
     def can_speak(self, text: str, seconds: float) -> bool:
-        return seconds * self._STEPS_PER_SECOND + self._DELAY_STEPS <= self._room(text)
+        return seconds * self._STEPS_PER_SECOND + self._DELAY_STEPS <= self._steps_left(text)
 
     def _voice_fields(self, voice: Voice) -> dict[str, Any]:
         options, sampling = self._options, self._options.sampling
@@ -163,12 +163,12 @@ class Zonos2Server(Server):
         }
 
     def _has_ended(self, request: Request, audio: Audio) -> bool:
-        """The server does not say, so audio as long as the step limit counts as cut off."""
+        """Tell whether the audio is shorter than the step limit, as the server does not say."""
         limit = self._fields(request).get("max_tokens")
-        limit = min(limit if isinstance(limit, int) else math.inf, self._room(request.text))
+        limit = min(limit if isinstance(limit, int) else math.inf, self._steps_left(request.text))
         return round(audio.seconds * self._STEPS_PER_SECOND) + self._DELAY_STEPS < limit
 
-    def _room(self, text: str) -> int:
+    def _steps_left(self, text: str) -> int:
         return self._CONTEXT - self._PROMPT_ROWS - len(on_one_line(text).encode())
 
 

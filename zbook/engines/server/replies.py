@@ -1,4 +1,4 @@
-"""From the body of a reply to audio. Decoders accept a cut WAV, so its sizes are checked here."""
+"""Decodes the body of a reply. Decoders accept a cut WAV, so its sizes are checked here."""
 
 import io
 import re
@@ -50,7 +50,7 @@ def _from_pcm(body: bytes, headers: Mapping[str, str]) -> Audio:
 
 
 def _from_wavs(body: bytes) -> Audio:
-    """A server that speaks a text in pieces may send a whole file for each."""
+    """Join the WAV files in a body, as a server may send one for each piece of the text."""
     pieces, rest = [], memoryview(body)
     while rest:
         audio, rest = _first_wav(rest)
@@ -76,7 +76,7 @@ def _first_wav(body: memoryview) -> tuple[Audio, memoryview]:
 
 
 def _find_samples(wav: memoryview) -> tuple[int, int, int]:
-    """Where they start, their stated size, and the size of one frame."""
+    """Return where the samples start, their stated size, and the size of one frame."""
     at, frame_bytes = _RIFF_HEADER_BYTES, 0
     try:
         for _ in range(_MOST_CHUNKS):
@@ -93,7 +93,7 @@ def _find_samples(wav: memoryview) -> tuple[int, int, int]:
 
 
 def _after_tags(rest: memoryview) -> memoryview | None:
-    """Nothing, or the next file. None if `rest` is more samples than the header stated."""
+    """Skip tags, and return any next file, or None if `rest` is samples past the stated size."""
     for _ in range(_MOST_CHUNKS):
         if b"RIFF".startswith(rest[:4]):
             return rest

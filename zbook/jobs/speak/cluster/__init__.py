@@ -1,4 +1,4 @@
-"""Speaking and listening on Dask workers. Dask loads only when a cluster is used."""
+"""Speaks and listens on Dask workers. Dask loads only when a cluster is used."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -19,7 +19,7 @@ def check_address(address: str) -> None:
 
 @contextmanager
 def open_cluster(address: str, jobs: list[Job], local: Machines) -> Iterator[Machines]:
-    """It connects when there is first something to speak."""
+    """Yield the cluster, which connects when there is first something to speak."""
     check_address(address)
     from zbook.jobs.speak.cluster.engine import Cluster
 

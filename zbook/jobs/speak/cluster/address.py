@@ -1,4 +1,4 @@
-"""Which addresses may carry a book. A Dask port runs any code that it is sent."""
+"""Decides which addresses may carry a book. A Dask port runs any code that it is sent."""
 
 from urllib.parse import urlsplit
 
@@ -9,7 +9,7 @@ _DASK_PORT = 8786
 
 
 def full_address(given: str) -> str:
-    """With its scheme and port. Refuses an address that is neither TLS nor on this machine."""
+    """Return the address with scheme and port, or refuse one that is neither TLS nor local."""
     text = given.strip()
     try:
         parts = urlsplit(text if "://" in text else f"tcp://{text}")

@@ -1,4 +1,4 @@
-"""The link to a Dask scheduler."""
+"""Connects to a Dask scheduler, and sends it tasks."""
 
 import asyncio
 import logging
@@ -20,7 +20,7 @@ LOST = (OSError, CancelledError)
 """What Dask raises when its scheduler has gone."""
 
 _CONNECT_SECONDS = 10
-# Source text, since a task that names a module which a worker lacks makes that worker exit.
+# This is source text, since a worker exits on a task that names a module which it lacks.
 # zbook 0.2.0 has no `jobs.speak`, and answers from its own place.
 _VERSION = """__import__('importlib').import_module(
     'zbook.jobs.speak.cluster.remote'
@@ -30,7 +30,7 @@ _VERSION = """__import__('importlib').import_module(
 
 
 def security_for(address: str) -> Security | None:
-    """From Dask's own settings. Each side must show a certificate of the one authority."""
+    """Return the TLS settings from Dask's configuration. Both sides must show a certificate."""
     if not address.startswith("tls://"):
         return None
     security: Any = Security(require_encryption=True)
@@ -50,7 +50,7 @@ def security_for(address: str) -> Security | None:
 
 
 def _require_scheduler(address: str, security: Security | None) -> None:
-    """At a dashboard's port a client would wait for ever, and at a worker's it would crash."""
+    """Refuse a dashboard's port, where a client would hang, or a worker's, where it crashes."""
 
     async def kind() -> str:
         settings = (security or Security()).get_connection_args("client")
@@ -98,7 +98,7 @@ class Connection:
         self._loop.set_exception_handler(lambda _, about: log.debug("In Dask: %s", about))
 
     def workers(self) -> dict[str, dict[str, Any]]:
-        """By address. Dask decides who is alive."""
+        """Return the workers that Dask counts as alive, by address."""
         try:
             if self.client.status == "running":
                 asked = self.client.sync(
@@ -110,13 +110,13 @@ class Connection:
         raise self.lost()
 
     def start(self, function: Callable[..., Any], arguments: tuple, **placing: Any) -> Future[Any]:
-        """A task, fetched as soon as it ends. Cancelling the future withdraws the task."""
+        """Start a task and fetch its result. Cancelling the future withdraws the task."""
         return self._in_background(
             lambda: self.client.submit(function, *arguments, pure=False, **placing)
         )
 
     def version_on(self, worker: str | None) -> Future[str]:
-        """The zbook of this worker, or of the scheduler."""
+        """Ask for the zbook version of this worker, or with None of the scheduler."""
 
         async def ask() -> str:
             if worker is None:
@@ -126,7 +126,7 @@ class Connection:
         return self._in_background(ask)
 
     def _in_background(self, begin: Callable[[], Awaitable[Any]]) -> Future[Any]:
-        """On Dask's own thread, so that a worker which dies with a result holds nothing up."""
+        """Run on Dask's own thread, so that a worker which dies with a result blocks nothing."""
 
         async def finish() -> Any:
             return await begin()

@@ -1,4 +1,4 @@
-"""A cluster behind the engine interface, so that the one worker loop drives it."""
+"""Puts a cluster behind the engine interface, so that the one worker loop drives it."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -51,7 +51,7 @@ class Cluster:
 
 
 class _ClusterEngine:
-    """And its ears. Workers are held to the job's identities, so this needs no model."""
+    """Speaks and listens on the workers. It loads no model, as the job has the identities."""
 
     can_skip_words = True
     capacity = 1

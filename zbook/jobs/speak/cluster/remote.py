@@ -1,4 +1,4 @@
-"""The tasks that run on Dask workers."""
+"""Defines the tasks that run on Dask workers."""
 
 import os
 from collections.abc import Iterator
@@ -28,13 +28,13 @@ _listening = ThreadPoolExecutor(1, thread_name_prefix="listen")
 
 @dataclass(frozen=True)
 class Requirements:
-    """What a worker must have to take part."""
+    """Says what a worker must have to take part."""
 
     engine: str
     options: EngineOptions
     identities: dict[Voice, str]
     languages: frozenset[str]
-    """In which takes are listened to."""
+    """The languages in which takes are listened to."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,10 @@ class Ready:
 
 @dataclass(frozen=True)
 class PackedTake:
-    """A take as it will be stored, which spares the network and the coordinator."""
+    """Holds a take as it will be stored, which spares the network and the coordinator."""
 
     flac: bytes
-    """Empty if there is no sound."""
+    """It is empty if there is no sound."""
     rate: int
     ended: bool
     marks: tuple[Mark, ...]
@@ -56,7 +56,7 @@ class PackedTake:
 
 @dataclass(eq=False)
 class WorkerFailed(Exception):
-    """Dask does not say on which worker a task raised."""
+    """Carries a task's failure with the worker's address, which Dask does not report."""
 
     address: str
     reason: str
@@ -75,15 +75,12 @@ def _naming_worker() -> Iterator[None]:
 
 
 def version() -> str:
-    """Return the version of this worker's code.
-
-    Every zbook must keep this name, or an unequal worker could not say what it is.
-    """
+    """Return the version of this worker's code. Other releases ask for it by this path."""
     return code_version()
 
 
 def prepare(required: Requirements) -> Ready:
-    """Load what the required needs, or raise the reason why this worker cannot."""
+    """Load what is required, or raise the reason why this worker cannot."""
     limit_cores(get_worker().state.nthreads)
     _slow_timers()
     with _pool.using(required.engine, _local_options(required.engine, required.options)) as engine:
@@ -99,7 +96,7 @@ def prepare(required: Requirements) -> Ready:
 
 
 def speak(name: str, options: EngineOptions, identity: str, request: Request) -> PackedTake:
-    """Holds its Dask thread until the engine has room, which shows Dask how busy the worker is."""
+    """Speak one request. Its thread is held until the engine takes it, so Dask sees the load."""
     with _pool.using(name, _local_options(name, options)) as engine:
         ticket = engine.submit(request, identity)
     ticket.admitted.wait()
@@ -118,14 +115,14 @@ def listen(language: str, flac: bytes, spoken: str) -> Verdict:
 
 
 def _slow_timers() -> None:
-    """Dask's profiler and clock wake 150 times a second, which costs 3% of a core."""
+    """Slow Dask's profiler and clock, which wake 150 times a second and cost 3% of a core."""
     for name, timer in get_worker().periodic_callbacks.items():
         if name in ("profile", "tick"):
             timer.callback_time = max(timer.callback_time, _TIMER_MS)
 
 
 def _local_options(engine: str, options: EngineOptions) -> EngineOptions:
-    """A folder that the command names may lie elsewhere on this machine, or nowhere."""
+    """Return the options with this machine's model folder, which may differ or be missing."""
     folder = os.environ.get("ZBOOK_MODEL_DIR")
     if folder and (options.model_dir or SPECS[engine].claims_model_dir):
         return replace(options, model_dir=folder)

@@ -1,4 +1,4 @@
-"""The workers that may do an required, and the tasks that they were given.
+"""Chooses the workers that take part, and tracks the tasks that they were given.
 
 Dask places the tasks, moves them from slow workers and reruns those of dead ones. All that is
 decided here is who takes part, and how much is handed over at a time.
@@ -31,7 +31,7 @@ class _DaskWorker:
     name: str
     threads: int
     question: Future[Any] | None = None
-    """Under way while it is vetted."""
+    """The open request for its version or its readiness, while it is vetted."""
     has_same_version: bool = False
     ready: remote.Ready | None = None
 
@@ -49,7 +49,7 @@ class _DaskTask:
 
 
 class WorkerGroup:
-    """For one thread, which must call `poll` often."""
+    """Runs tasks on the accepted workers. Use it from one thread, which calls `poll` often."""
 
     def __init__(self, connection: Connection, required: remote.Requirements) -> None:
         self._connection, self._required = connection, required
@@ -62,7 +62,7 @@ class WorkerGroup:
 
     @property
     def capacity(self) -> int:
-        """Enough to fill every batch, with a little in reserve for each free slot."""
+        """Return how many requests fill every batch, with a little in reserve."""
         return sum(w.ready.capacity + 2 * w.threads for w in self._workers.values() if w.ready)
 
     def submit(self, function: Callable[..., Any], *arguments: Any, priority: int) -> Future[Any]:
@@ -80,7 +80,7 @@ class WorkerGroup:
             self._collect(*self._ended.get(timeout=min(seconds, 0.05 if self._is_vetting else 0.5)))
 
     def close(self) -> None:
-        """Withdraw what has not ended, so that workers are free for the next required."""
+        """Withdraw what has not ended, so that workers are free for the next job."""
         for sent in *(t.sent for t in self._tasks), *(w.question for w in self._workers.values()):
             if sent:
                 sent.cancel()
@@ -94,7 +94,7 @@ class WorkerGroup:
         return any(worker.question for worker in self._workers.values())
 
     def _vet_scheduler(self) -> None:
-        """It unpacks every task on the way."""
+        """Refuse a scheduler with another zbook, since it unpickles every task on the way."""
         answer = self._connection.version_on(None)
         while not wait([answer], timeout=1).done:
             self._connection.workers()
@@ -175,7 +175,7 @@ class WorkerGroup:
             self._send(task)
 
     def _count_loss(self) -> None:
-        """A nanny starts a dead worker under a new address, so Dask alone would never give up."""
+        """Give up if workers keep dying. Dask never would, as its nanny restarts each one."""
         self._losses += 1
         if self._losses > _MOST_TRIES:
             raise ZbookError(
@@ -184,7 +184,7 @@ class WorkerGroup:
             )
 
     def _send(self, task: _DaskTask) -> None:
-        """With nobody to do it, it waits for a worker to be accepted."""
+        """Send a task to the accepted workers. If there are none, it waits for one."""
         if task.sent:
             task.sent.cancel()
         task.allowed, task.sent = self._accepted, None
@@ -205,7 +205,7 @@ class WorkerGroup:
             task.result.set_result(sent.result())
 
     def _retry(self, task: _DaskTask, error: BaseException) -> None:
-        """One worker's trouble must not end the night. The same failure everywhere does."""
+        """Send a failed task to another worker, and stop the run if it fails everywhere."""
         if isinstance(error, remote.WorkerFailed):
             task.failed_on.add(error.address)
             if (worker := self._workers.get(error.address)) and worker.ready:
