@@ -52,16 +52,16 @@ def speak_all(job_id, folder):
     with open_workspace() as workspace:
         job = workspace.job(job_id)
         chunks = workspace.jobs.chunks(job)
-        for queued in {each.content: each for each in chunks}.values():
-            seconds, key = round(queued.chunk.seconds) + 1, take_key(queued.content, 99)
+        for stored in {each.content: each for each in chunks}.values():
+            seconds, key = round(stored.chunk.seconds) + 1, take_key(stored.content, 99)
             if seconds not in checksums:
                 (folder / str(seconds)).write_bytes(flac := generated(seconds).content)
                 checksums[seconds] = zlib.crc32(flac)
             workspace.takes.path(key).parent.mkdir(parents=True, exist_ok=True)
             workspace.takes.path(key).hardlink_to(folder / str(seconds))
-            rows.append((key, queued.content, seconds, checksums[seconds]))
-            flagged = Choice(State.FLAGGED, key, "words missing", queued.chunk.spoken[40:])
-            choices[queued.content] = Choice(State.DONE, key) if queued.number % 50 else flagged
+            rows.append((key, stored.content, seconds, checksums[seconds]))
+            flagged = Choice(State.FLAGGED, key, "words missing", stored.chunk.spoken[40:])
+            choices[stored.content] = Choice(State.DONE, key) if stored.number % 50 else flagged
         with transaction(workspace.connection):
             workspace.connection.executemany(
                 "INSERT INTO takes VALUES (?,?,99,?,1,'[]',?,'[]')", rows

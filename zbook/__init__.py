@@ -55,12 +55,7 @@ else:
     _NAMES = {
         **{f"api.{name}": (name,) for name in _COMMANDS},
         "api.proof": (
-            "contents",
-            "cover",
-            "proof_chapter",
-            "proof_chunk",
-            "summaries",
-            "written_file",
+            "contents", "cover", "proof_chapter", "proof_chunk", "summaries", "written_file",
         ),
         "api.corrections": ("CorrectionReport", "corrections"),
         "api.stream": ("Busy", "Speaker"),
@@ -72,7 +67,7 @@ else:
         "jobs.progress": ("RunProgress",),
         "jobs.results": ("ChunkReport", "Interrupted", "Result", "Unfinished"),
         "jobs.store.status": ("JobStatus",),
-    }
+    }  # fmt: skip
     _MODULES = {name: module for module, names in _NAMES.items() for name in names}
     __all__ = sorted(_MODULES)
 

@@ -7,8 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import zbook
-from zbook.api.prepare import draft as drafts
-from zbook.api.prepare import inputs as shelf
+from zbook.api.prepare import draft, inputs
 from zbook.cli import main
 from zbook.jobs.store.locks import lock_job
 from zbook.jobs.store.status import job_id_for
@@ -42,7 +41,7 @@ def test_a_folder_stands_for_its_books_in_natural_order():
         put(f"shelf/{name}")
     Path("shelf/cal/loop").symlink_to("..")
     Path("shelf/twin.txt").symlink_to("2.txt")
-    found = shelf.find_books("shelf", "shelf/words.txt").books
+    found = inputs.find_books("shelf", "shelf/words.txt").books
     assert found == [Path("shelf", name) for name in wanted]
 
 
@@ -51,7 +50,7 @@ def test_an_empty_or_overfull_folder_is_refused(monkeypatch):
     with pytest.raises(zbook.ZbookError, match="no books in shelf"):
         render()
     put("shelf/a.txt"), put("shelf/b.txt")
-    monkeypatch.setattr(shelf, "MOST_BOOKS", 1)
+    monkeypatch.setattr(inputs, "MOST_BOOKS", 1)
     with pytest.raises(zbook.UsageError, match="up to 1 books"):
         render()
 
@@ -100,9 +99,9 @@ def test_each_bad_book_gets_a_line_and_stops_no_other(monkeypatch, caplog):
         put(f"shelf/{name}.txt")
     put("shelf/empty.txt", ""), put("shelf/scan.pdf")
     theirs = put("lib/Unknown Author/blocked/blocked.wav", "theirs")
-    read = drafts.read_book
+    read = draft.read_book
     monkeypatch.setattr(
-        drafts,
+        draft,
         "read_book",
         lambda path, *a, **k: [][0] if "crash" in path.name else read(path, *a, **k),
     )

@@ -64,11 +64,11 @@ def test_sentences_words_and_a_correction_that_is_not_spoken_yet(http, book):
     (result,) = render(book)
     url, heard = f"/api/jobs/{result.job}/chunks/2", "The apple fell in eighteen twelve."
     with open_workspace() as workspace:
-        queued = workspace.jobs.chunk(job := workspace.jobs.load(result.job), 2)
-        take = workspace.takes.get(queued.choice.take)
+        stored = workspace.jobs.chunk(job := workspace.jobs.load(result.job), 2)
+        take = workspace.takes.get(stored.choice.take)
         workspace.takes.record_verdict(take, listener_for("en").name, Verdict("cut", 0.5, heard))
         chunk = http.get(url).json()
-        save_text(workspace, *corrected(job, body_of(workspace, job), queued, "New words."), job)
+        save_text(workspace, *corrected(job, body_of(workspace, job), stored, "New words."), job)
     first, second = chunk["sentences"]
     assert chunk["text"][first["start"] : first["end"]] == "The 😀 apple fell in 1812."
     assert first["seconds"] < second["seconds"] < chunk["seconds"]

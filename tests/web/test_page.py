@@ -11,6 +11,7 @@ from ebooklib import epub
 from playwright.sync_api import expect, sync_playwright
 
 import zbook
+from zbook.pipeline.export.formats.table import FORMATS
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "the-night-ferry.epub"
 OFFLINE = [
@@ -87,8 +88,10 @@ def flagged_book(engine, tmp_path):
 
 def test_from_an_upload_to_a_corrected_audiobook(page, tmp_path):
     page.goto("/")
+    expect(page.get_by_text("or drop one here: EPUB, text, Markdown or HTML.")).to_be_visible()
     page.get_by_label("Choose a book").set_input_files(EXAMPLE)
     expect(heading(page, "3 chapters")).to_be_visible()
+    expect(page.get_by_label("Format").locator("option")).to_have_text([*FORMATS])
     button(page, "Start").click()
     expect(page.get_by_text("Finished", exact=True)).to_be_visible(timeout=120_000)
 

@@ -1,4 +1,4 @@
-"""The Python API. Use it through the names that `zbook` itself exports."""
+"""Implements the Python API, one file for each command. Import its names from `zbook`."""
 
 import os
 from pathlib import Path

@@ -1,5 +1,3 @@
-"""Show and free the space that zbook uses."""
-
 from collections.abc import Callable, Iterable
 
 from zbook.errors import UsageError
@@ -21,11 +19,10 @@ def clean(
 ) -> list[Space]:
     """Free what can be rebuilt without speaking, and return the space as it was before.
 
-    The jobs in `remove` go too, and the finished jobs in `free_takes` lose their takes. Each is
-    named by its whole id or its book's path, or by the start of its id if `confirm` agrees.
-    `old_takes` frees the takes of earlier voices and wordings, and `models` the converted Whisper
-    models and the random checkpoints. Audiobooks, voices and paces always stay. With `dry_run`,
-    nothing changes.
+    The jobs in `remove` are deleted, and the finished jobs in `free_takes` lose their takes. Name
+    each by its whole id or its book's path, or by the start of its id if `confirm` agrees.
+    `old_takes` frees the takes of earlier voices and wordings, and `models` frees converted Whisper
+    models and random checkpoints. Audiobooks, voices and paces stay. `dry_run` changes nothing.
     """
     groups = [[names] if isinstance(names, str) else list(names) for names in (remove, free_takes)]
     if not any(groups) and not home().exists():

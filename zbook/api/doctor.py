@@ -1,5 +1,3 @@
-"""Find out whether this machine will give a good book."""
-
 import logging
 import os
 import platform
@@ -137,7 +135,7 @@ def _versions() -> dict[str, str]:
 
 
 class _Checks:
-    """The checks of any engine. Each returns whether it passed, and what it found."""
+    """Checks any engine. Each method returns whether its check passed, and what it found."""
 
     def __init__(self, engine: Engine, voice: Voice, options: EngineOptions) -> None:
         self._engine, self._voice, self._options = engine, voice, options
@@ -149,7 +147,7 @@ class _Checks:
         return True, "Only ZONOS2 has a fast path to compare."
 
     def speech(self) -> tuple[bool, str]:
-        """A render tries a second seed before it doubts a chunk, and so does this."""
+        """Speak with two seeds and pass if either take is good, as a render would."""
         language = self._voice.language
         listener = Listener(language) if whisper_size(language) else None
         verdicts = []

@@ -23,7 +23,7 @@ def pronounce(
     """
     written, spoken = typed_entry(f"{written} = {spoken}")
     lexicon = Lexicon([(written, spoken)])
-    with revising(job, batch, model_dir, force, progress) as revision:
+    with revising(job, force, progress, batch, model_dir) as revision:
         chunks = revision.workspace.jobs.chunks(revision.job)
         if not any(any(lexicon.readings(stored.chunk.text)) for stored in chunks):
             raise UsageError(

@@ -1,6 +1,6 @@
-"""Read a job for proofing, even while it runs.
+"""Reads a job for proofing, even while it runs.
 
-A job is named by its whole id, never by a path or a prefix, so the name may come from anywhere.
+Only a whole id names a job here, never a path or a prefix, so an untrusted name is safe to pass.
 """
 
 from collections.abc import Iterator
@@ -12,13 +12,7 @@ from pathlib import Path
 
 from zbook.errors import ZbookError
 from zbook.jobs.job import Job
-from zbook.jobs.review import (
-    ChapterProof,
-    ChunkDetail,
-    audible_takes,
-    chunk_detail,
-    chunk_proofs,
-)
+from zbook.jobs.review import ChapterProof, ChunkDetail, audible_takes, chunk_detail, chunk_proofs
 from zbook.jobs.store.database import connect, database_path
 from zbook.jobs.store.jobs import StoredChunk
 from zbook.jobs.store.outputs import is_as_written
@@ -51,7 +45,7 @@ class ChapterPart(ChapterProof):
 
 
 def summaries(job_id: str | None = None) -> list[Summary]:
-    """One job, or all of them with the latest first."""
+    """Return the summary of one job, or of all jobs with the latest first."""
     found = []
     if database_path().exists():
         with connect() as connection:
@@ -62,20 +56,20 @@ def summaries(job_id: str | None = None) -> list[Summary]:
 
 
 def contents(job_id: str) -> Contents:
-    """A job's chapters with their progress, and where its flagged chunks are."""
+    """Return a job's chapters with their progress, and the places of its flagged chunks."""
     with _opened(job_id) as (workspace, _):
         return job_contents(workspace.connection, job_id)
 
 
 def proof_chapter(job_id: str, number: int) -> ChapterProof:
-    """A chapter's chunks, each with its audio and the times of its sentences."""
+    """Return a chapter's chunks, each with its audio and the times of its sentences."""
     with _opened(job_id) as (workspace, job):
         title, chunks = _chapter(workspace, job, number)
         return ChapterProof(number, title, chunk_proofs(workspace.takes, job, chunks))
 
 
 def proof_part(job_id: str, number: int, part: int = 1, chunk: int | None = None) -> ChapterPart:
-    """One of a chapter's equal parts, or the one with this chunk. A chapter may be a whole book."""
+    """Return a page of a long chapter's chunks: the numbered part, or the one with `chunk`."""
     with _opened(job_id) as (workspace, job):
         title, chunks = _chapter(workspace, job, number)
         size = ceil(len(chunks) / ceil(len(chunks) / _CHUNKS_A_PART))
@@ -88,13 +82,13 @@ def proof_part(job_id: str, number: int, part: int = 1, chunk: int | None = None
 
 
 def proof_chunk(job_id: str, number: int) -> ChunkDetail:
-    """A chunk with all its takes, and what was heard beside what is written."""
+    """Return a chunk with all its takes, and what was heard beside what is written."""
     with _opened(job_id) as (workspace, job):
         return chunk_detail(workspace, job, _chunk(workspace, job, number))
 
 
 def take_file(job_id: str, number: int, name: str) -> Path:
-    """The one of a chunk's takes that has this file name."""
+    """Return the path of the chunk's take that has this file name."""
     with _opened(job_id) as (workspace, job):
         for take in audible_takes(workspace, _chunk(workspace, job, number)):
             if take.path and take.path.name == name:
@@ -103,7 +97,7 @@ def take_file(job_id: str, number: int, name: str) -> Path:
 
 
 def cover(job_id: str) -> bytes:
-    """A small JPEG. The book's own picture is never passed on, as it could hold a script."""
+    """Return the cover as a small new JPEG, since the book's own picture could hold a script."""
     with connect() as connection:
         thumbnail = prepare_cover(stored_cover(connection, job_id), _THUMBNAIL_SIDE)
     if thumbnail is None:
@@ -112,7 +106,7 @@ def cover(job_id: str) -> bytes:
 
 
 def written_file(job_id: str, index: int) -> Path:
-    """One of a summary's files, from 0, unless something else has taken its place."""
+    """Return the job's output file with this index, from 0, unless it has been changed since."""
     files = summaries(job_id)[0].files
     if not 0 <= index < len(files):
         raise NotFound(f"Job {job_id} has no file {index}.")
@@ -138,8 +132,8 @@ def _chapter(workspace: Workspace, job: Job, number: int) -> tuple[str, list[Sto
 
 
 def _chunk(workspace: Workspace, job: Job, number: int) -> StoredChunk:
-    if number in _NUMBERS and (queued := workspace.jobs.chunk(job, number)):
-        return queued
+    if number in _NUMBERS and (stored := workspace.jobs.chunk(job, number)):
+        return stored
     raise NotFound(f"Job {job.id} has no chunk {number}.")
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from zbook import engines
 from zbook.api import StrPath
 from zbook.api.prepare.failures import Failures
-from zbook.api.prepare.job_options import with_engine_options
+from zbook.api.prepare.revision import with_engine_options
 from zbook.engines.options import EngineOptions
 from zbook.errors import UsageError
 from zbook.jobs.progress import OnProgress
@@ -43,7 +43,7 @@ def resume(
     if cluster is not None:
         check_address(cluster)
     open_engine = cache(engines.open_engine)
-    open_here = open_engine if cluster is None else None
+    local = open_engine if cluster is None else None
     with open_workspace() as workspace:
         if not (chosen := _choose(workspace, job, everything)):
             log.info("Every job is finished.")
@@ -53,12 +53,10 @@ def resume(
             for status in failures.each("Checking", chosen):
                 with failures.trying(name := status.source or status.job):
                     failures.lock(name, status.job)
-                    saved = with_engine_options(
-                        workspace.job(status.job), batch, model_dir, open_here
-                    )
+                    saved = with_engine_options(workspace.job(status.job), batch, model_dir, local)
                     work = work_for(workspace, renew_credits(workspace, saved), force=force)
-                    if everything and open_here:
-                        _require_models(workspace, work, open_here)
+                    if everything and local:
+                        _require_models(workspace, work, local)
                     workspace.jobs.save(work.job)
                     works.append(work)
             return failures.finish(
@@ -74,9 +72,7 @@ def _choose(workspace: Workspace, name: str | None, everything: bool) -> list[Jo
     named = named_or_latest(workspace.connection, name)
     if name is not None:
         return job_statuses(workspace.connection, named)
-    jobs = [
-        each for each in job_statuses(workspace.connection) if any(f.is_due for f in each.files)
-    ]
+    jobs = [job for job in job_statuses(workspace.connection) if any(f.is_due for f in job.files)]
     if everything:
         return jobs[::-1]
 

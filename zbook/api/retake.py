@@ -47,7 +47,7 @@ def retake(
         raise UsageError("Corrected text needs a new take. Leave out --accept and --take.")
     if (is_corrected or take is not None) and len(numbers) > 1:
         raise UsageError("--text, --replace and --take are for one chunk at a time.")
-    with revising(job, batch, model_dir, force, progress) as revision:
+    with revising(job, force, progress, batch, model_dir) as revision:
         named = [revision.chunk(number) for number in numbers]
         if is_accepted:
             return revision.finish_retakes({c.number: revision.accepted(c, take) for c in named})

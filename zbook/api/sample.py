@@ -1,4 +1,4 @@
-"""Half a minute of a book, to judge its voices by."""
+"""Chooses half a minute of a book to speak, so that the user can judge its voices."""
 
 from dataclasses import replace
 from statistics import median
@@ -18,7 +18,7 @@ _ENOUGH_CHARS = 1000
 def plan_sample(
     planner: Planner, book: Book, choices: Choices, earlier: Job | None, chapters: str | None
 ) -> PacedPlan:
-    """From the first of `chapters`, or else from the first chapter that is no mere preface."""
+    """Plan a sample from the start of `chapters`, or else from the first full-length chapter."""
     if chapters is None:
         chapters = _opening_chapters(book)
     paced = planner.plan(book, choices, earlier, chapters)
@@ -28,7 +28,7 @@ def plan_sample(
 
 
 def _opening_chapters(book: Book) -> str:
-    """Several, where they are as short as poems."""
+    """Return the range of chapters to sample. It has several if they are as short as poems."""
     sizes = [sum(len(each.text) for each in chapter.paragraphs) for chapter in book.chapters]
     usual = median(sizes)
     first = last = next(number for number, size in enumerate(sizes, 1) if size >= usual)
@@ -38,7 +38,7 @@ def _opening_chapters(book: Book) -> str:
 
 
 def _excerpt(chunks: list[Chunk]) -> list[Chunk]:
-    """From just before a second voice comes in, if one does."""
+    """Return half a minute of chunks, from just before a second voice comes in if one does."""
     change = next((n for n, chunk in enumerate(chunks) if chunk.voice != chunks[0].voice), 0)
     last_start, left = len(chunks), 0.0
     while last_start and left < SECONDS:

@@ -1,11 +1,9 @@
-"""What this machine is doing, and what it can do."""
-
 from zbook.jobs.store.database import connect, database_path
 from zbook.jobs.store.status import JobStatus, find_job, job_statuses
 
 
 def status(job: str | None = None) -> list[JobStatus]:
-    """One job, or all of them with the latest first."""
+    """Return the status of one job, or of all jobs with the latest first."""
     if job is None and not database_path().exists():
         return []
     with connect() as connection:

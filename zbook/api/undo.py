@@ -1,6 +1,5 @@
 from collections.abc import Iterable
 
-from zbook.api import StrPath
 from zbook.api.prepare.revision import revising
 from zbook.errors import UsageError
 from zbook.jobs.progress import OnProgress
@@ -12,13 +11,11 @@ def undo(
     numbers: Iterable[int],
     job: str | None = None,
     *,
-    batch: int | None = None,
-    model_dir: StrPath | None = None,
     force: bool = False,
     progress: OnProgress | None = None,
 ) -> list[Result]:
     """Take back corrections or pronunciations by their numbers, and write the book anew."""
     if not (chosen := set(numbers)):
         raise UsageError("Name at least one correction. `zbook corrections` gives their numbers.")
-    with revising(job, batch, model_dir, force, progress) as revision:
+    with revising(job, force, progress) as revision:
         return revision.finish_text(*undone(revision.job, revision.body, chosen))

@@ -1,1 +1,1 @@
-"""The web page and the HTTP API: parse, call the Python API, answer."""
+"""Serves the web page and the HTTP API, which leave the work to the Python API."""

@@ -1,4 +1,4 @@
-"""What can be done to a job. Each is answered at once, and runs in the background."""
+"""Acts on jobs. Each request is answered at once, and its work runs in the background."""
 
 from typing import Annotated
 
@@ -10,21 +10,21 @@ from zbook.api.status import status
 router = APIRouter(prefix="/api/jobs/{job}")
 
 
-class Retake(BaseModel):
+class RetakeBody(BaseModel):
     text: str | None = Field(None, max_length=10_000)
 
 
-class Accept(BaseModel):
+class AcceptBody(BaseModel):
     take: int | None = None
 
 
-class Pronunciation(BaseModel):
+class PronunciationBody(BaseModel):
     written: str = Field(max_length=200)
     spoken: str = Field(max_length=1000)
 
 
 def _known_job(job: str) -> str:
-    """By its whole id. The Python API would also take a path."""
+    """Accept only a job's whole id, though the Python API would also take a path."""
     if job not in {each.job for each in status()}:
         raise HTTPException(404, "There is no such job.")
     return job
@@ -49,18 +49,18 @@ def stop(request: Request, job: str) -> None:
 
 
 @router.post("/chunks/{chunk}/retake", status_code=202)
-def retake(request: Request, known: KnownJob, chunk: int, wish: Retake | None = None) -> None:
+def retake(request: Request, known: KnownJob, chunk: int, body: RetakeBody | None = None) -> None:
     # The page shows the whole text, so whoever shortens it there means to.
-    change = {"chunks": [chunk], "text": wish and wish.text, "may_shorten": True}
+    change = {"chunks": [chunk], "text": body and body.text, "may_shorten": True}
     request.app.state.runner.start(known, "retake", job=known, **change)
 
 
 @router.post("/chunks/{chunk}/accept", status_code=202)
-def accept(request: Request, known: KnownJob, chunk: int, wish: Accept | None = None) -> None:
-    choice = {"chunks": [chunk], "accept": True, "take": wish and wish.take}
+def accept(request: Request, known: KnownJob, chunk: int, body: AcceptBody | None = None) -> None:
+    choice = {"chunks": [chunk], "accept": True, "take": body and body.take}
     request.app.state.runner.start(known, "retake", job=known, **choice)
 
 
 @router.post("/pronunciations", status_code=202)
-def pronounce(request: Request, known: KnownJob, entry: Pronunciation) -> None:
-    request.app.state.runner.start(known, "pronounce", job=known, **entry.model_dump())
+def pronounce(request: Request, known: KnownJob, body: PronunciationBody) -> None:
+    request.app.state.runner.start(known, "pronounce", job=known, **body.model_dump())

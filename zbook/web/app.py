@@ -1,5 +1,3 @@
-"""The application, put together."""
-
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
@@ -9,6 +7,8 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from zbook.engines.options import EngineOptions
+from zbook.pipeline.export.formats.table import DEFAULT_FORMAT, FORMATS
+from zbook.pipeline.read.readers import READERS
 from zbook.web import actions, jobs, speech, uploads, voices
 from zbook.web.errors import answer_failures
 from zbook.web.guard import Guard
@@ -31,6 +31,10 @@ def create_app(options: EngineOptions | None = None, token: str | None = None) -
     async def page() -> FileResponse:
         return FileResponse(_STATIC / "index.html")
 
+    @app.get("/api/formats")
+    async def formats() -> dict[str, object]:
+        return {"input": [r.name for r in READERS], "output": [*FORMATS], "default": DEFAULT_FORMAT}
+
     @app.get("/health")
     async def health() -> dict[str, str]:
         return {"status": "ok"}
@@ -41,7 +45,7 @@ def create_app(options: EngineOptions | None = None, token: str | None = None) -
 @asynccontextmanager
 async def _running(app: FastAPI) -> AsyncIterator[None]:
     def free_memory() -> None:
-        # Work that was left waiting starts before the speech routes have loaded anything.
+        # A stored task starts before the speech route has set this.
         getattr(app.state, "free_memory", lambda: None)()
 
     with closing(TaskRunner(app.state.options, free_memory)) as app.state.runner:

@@ -12,7 +12,7 @@ async def _scratch_folder() -> AsyncIterator[Path]:
 
 
 Scratch = Annotated[Path, Depends(_scratch_folder)]
-"""A folder that is gone once the request is answered."""
+"""A route gets a folder that is deleted once the request is answered."""
 
 
 async def _saved_body(request: Request, folder: Scratch) -> Path:
@@ -23,4 +23,4 @@ async def _saved_body(request: Request, folder: Scratch) -> Path:
 
 
 SavedBody = Annotated[Path, Depends(_saved_body)]
-"""The request's body as a file, so that no upload is held in memory."""
+"""A route gets the request's body as a file, so that no upload is held in memory."""

@@ -37,9 +37,7 @@ def answer_failures(app: FastAPI) -> None:
     handlers: dict[type[Exception], Any] = {
         NotFound: lambda _, error: error_response(404, error.without_flags),
         ZbookError: lambda _, error: error_response(400, error.without_flags),
-        HTTPException: lambda _, error: error_response(
-            error.status_code, error.detail, error.headers
-        ),
+        HTTPException: lambda _, e: error_response(e.status_code, e.detail, e.headers),
         RequestValidationError: lambda _, error: _invalid(error.errors()[0]),
         ClientDisconnect: lambda _, error: error_response(400, "The request was cut short."),
         OSError: lambda _, error: error_response(500, str(error.strerror or error)),

@@ -1,4 +1,4 @@
-"""Who may ask, and how much they may send."""
+"""Refuses requests from other sites, without the token, or with too large a body."""
 
 from secrets import compare_digest
 from urllib.parse import urlsplit
@@ -25,7 +25,7 @@ _HEADERS = {
 
 
 class Guard:
-    """Without a token, only requests that were addressed to this machine get through."""
+    """Checks every request. With no token set, it admits only those addressed to loopback."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app, self._token = app, token
@@ -49,14 +49,14 @@ class Guard:
 
     def _admit(self, request: Request) -> Response | None:
         if self._token is None:
-            # A site can point its own name at this machine, but it cannot change that name.
+            # Another site can point its name at this machine, but the Host header still shows it.
             if is_loopback(_host_name(request)):
                 return None
             return error_response(403, "Open this server as localhost or 127.0.0.1.")
         if request.scope["path"] == "/" and self._is_token(request.query_params.get("token", "")):
-            welcome = RedirectResponse("/", 303)
-            welcome.set_cookie(_COOKIE, self._token, httponly=True, samesite="lax")
-            return welcome
+            redirect = RedirectResponse("/", 303)
+            redirect.set_cookie(_COOKIE, self._token, httponly=True, samesite="lax")
+            return redirect
         bearer = request.headers.get("authorization", "").partition(" ")[2]
         if self._is_token(bearer) or self._is_token(request.cookies.get(_COOKIE, "")):
             return None
@@ -68,7 +68,7 @@ class Guard:
 
 
 def _refuse_other_sites(request: Request) -> Response | None:
-    """They may link to the page, and no more."""
+    """Refuse a request from another site, unless it is a link to the page."""
     origin, host = request.headers.get("origin"), request.headers.get("host")
     is_page = (request.method, request.scope["path"]) == ("GET", "/")
     is_foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
@@ -85,7 +85,7 @@ def _host_name(request: Request) -> str:
 
 
 def _limited(receive: Receive, megabytes: int) -> Receive:
-    """For a body that does not state its length."""
+    """Return a `receive` that enforces the limit even on a body of unstated length."""
     left = megabytes * 10**6
 
     async def counting() -> Message:

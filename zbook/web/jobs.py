@@ -1,5 +1,3 @@
-"""Answers the requests that read jobs."""
-
 from pathlib import Path
 from typing import Any
 
@@ -78,9 +76,7 @@ def _job(summary: Summary) -> Json:
         {"name": file.path.name, "bytes": file.bytes, "url": f"/api/jobs/{summary.job}/files/{n}"}
         for n, file in enumerate(summary.files)
     ]
-    return {key: value for key, value in vars(summary).items() if key != "language"} | {
-        "files": files
-    }
+    return {k: v for k, v in vars(summary).items() if k != "language"} | {"files": files}
 
 
 def _chunk(job: str, chunk: ChunkProof) -> Json:

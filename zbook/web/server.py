@@ -1,5 +1,3 @@
-"""Listening on a port."""
-
 import asyncio
 import logging
 import os
@@ -18,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def serve(host: str, port: int, options: EngineOptions) -> None:
-    """Until it is interrupted."""
+    """Serve the page and the API until interrupted."""
     given = os.environ.get("ZBOOK_TOKEN", "").strip() or None
     if given and not re.fullmatch(r"[\w.~-]{16,200}", given, re.ASCII):
         raise UsageError("ZBOOK_TOKEN must be 16 to 200 letters, digits or any of . _ ~ -")
@@ -42,12 +40,12 @@ def serve(host: str, port: int, options: EngineOptions) -> None:
             ws="none",
             timeout_graceful_shutdown=1,
         )
-        logging.getLogger("uvicorn.error").addFilter(_is_news)
+        logging.getLogger("uvicorn.error").addFilter(_is_real_failure)
         uvicorn.Server(config).run([listener])
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """Ctrl-C cuts open requests short, which uvicorn would report as a crash of each."""
+def _is_real_failure(record: logging.LogRecord) -> bool:
+    """Return false for a request that Ctrl-C cut short, which uvicorn reports as a crash."""
     is_cut_short = record.exc_info and record.exc_info[0] is asyncio.CancelledError
     return not is_cut_short and "graceful shutdown" not in str(record.msg)
 

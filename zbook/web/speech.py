@@ -1,4 +1,4 @@
-"""`POST /v1/audio/speech`, as OpenAI's clients call it. See docs/http.md."""
+"""Answers `POST /v1/audio/speech` in the way that OpenAI's clients expect."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ STALLED_SECONDS = 120
 _RETRY_SECONDS = 5
 
 
-class Speech(BaseModel):
+class SpeechBody(BaseModel):
     input: str
     voice: str = "default"
     response_format: str = "mp3"
@@ -41,14 +41,14 @@ class Speech(BaseModel):
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     speaker = app.state.speaker = Speaker(app.state.options)
     app.state.free_memory = speaker.free_memory
-    tending = asyncio.create_task(_tend(speaker))
+    managing = asyncio.create_task(_manage_models(speaker))
     try:
         yield
     finally:
-        tending.cancel()
+        managing.cancel()
 
 
-async def _tend(speaker: Speaker) -> None:
+async def _manage_models(speaker: Speaker) -> None:
     try:
         await speaker.warm_up()
     except ZbookError as error:
@@ -62,7 +62,7 @@ router = APIRouter(lifespan=_lifespan)
 
 
 @router.post("/v1/audio/speech")
-def speak(speech: Speech, request: Request) -> Response:
+def speak(speech: SpeechBody, request: Request) -> Response:
     blocks = request.app.state.speaker.stream(
         speech.input,
         voice=listed_or_openai_voice(speech.voice),
@@ -71,11 +71,11 @@ def speak(speech: Speech, request: Request) -> Response:
         speed=speech.speed,
         seed=speech.seed,
     )
-    return _Streamed(blocks, MEDIA_TYPES.get(speech.response_format, ""))
+    return _AudioStream(blocks, MEDIA_TYPES.get(speech.response_format, ""))
 
 
-class _Streamed(Response):
-    """Starlette's own would send its status at once, before it is known whether there is audio."""
+class _AudioStream(Response):
+    """Sends its status only with the first audio. Starlette's stream would send 200 at once."""
 
     def __init__(self, blocks: AsyncGenerator[bytes], media_type: str) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Books that come from a browser. Each has a folder in ZBOOK_HOME, for its audiobook too."""
+"""Stores uploaded books. Each has a folder in ZBOOK_HOME, which also gets its audiobook."""
 
 import hashlib
 import re
@@ -37,7 +37,7 @@ class Upload:
 
     @classmethod
     def add(cls, name: str, content: Path) -> Upload:
-        """The same file under the same name is the same upload, and so has the same job."""
+        """Store a book. The same file under the same name gives the same upload and job."""
         given = PurePosixPath(name.replace("\\", "/"))
         suffix = given.suffix.lower() if re.fullmatch(r"\.\w{1,9}", given.suffix, re.ASCII) else ""
         trial = cls(content.rename(content.with_name(f"{safe_name(given.stem) or 'book'}{suffix}")))
@@ -74,7 +74,7 @@ class Upload:
 
     @contextmanager
     def reading(self) -> Iterator[Path]:
-        """Failures in here call the book by its name alone."""
+        """Let one book be read at a time, and keep its folder out of error messages."""
         try:
             with _one_at_a_time:
                 yield self.book
@@ -82,13 +82,13 @@ class Upload:
             raise ZbookError(error.without_flags.replace(f"{self.book.parent}/", "")) from error
 
     def require_default_voice(self, language: str | None, options: EngineOptions) -> None:
-        """A render would find this out too, but it may first wait all night for its turn."""
+        """Fail now if the book's language has no voice, as a render may first wait for hours."""
         with self.reading():
             found = read_book(self.book, language).metadata.language
             Casting().voice(None, found, Choices.of(given_values(options)).for_language(found))
 
     def _check(self) -> None:
-        """A script names voices, and must not reach this machine's files through them."""
+        """Refuse an unreadable book, or a script whose voices name files on this machine."""
         with self.reading():
             chapters = read_book(self.book, "en").chapters
             for voice in {each.voice for chapter in chapters for each in chapter.paragraphs}:
@@ -101,13 +101,10 @@ def _books() -> Path:
 
 
 def _remove_unused() -> None:
-    """Only uploads that never became a job or an audiobook."""
+    """Delete the old uploads that never became a job or an audiobook."""
     jobs = {each.source for each in status()}
     for upload in map(Upload, list(_books().glob("*/source/[!.]*"))):
         is_old = time.time() - upload.book.stat().st_mtime > _UNUSED_SECONDS
-        if (
-            is_old
-            and str(upload.book.resolve()) not in jobs
-            and len(list(upload.folder.iterdir())) == 1
-        ):
+        has_job = str(upload.book.resolve()) in jobs
+        if is_old and not has_job and len(list(upload.folder.iterdir())) == 1:
             shutil.rmtree(upload.folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""A new book: its upload, its plan, a sample, and the start of its job."""
+"""Answers the requests that upload a book, plan it, sample it and start its job."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from zbook.web.upload_store import Upload
 router = APIRouter(prefix="/api/uploads")
 
 
-class Choices(BaseModel):
+class NewBookBody(BaseModel):
     voice: str | None = None
     dialogue_voice: str | None = None
     language: str | None = Field(None, max_length=40)
@@ -26,7 +26,7 @@ class Choices(BaseModel):
             "dialogue_voice": listed_voice(self.dialogue_voice or "default"),
             "language": self.language or None,
             "keep": self.keep,
-            # The page shows each of these, so one that it leaves open is not to be kept.
+            # The page has a control for each, so an empty one means the default and not the job's.
             "forget": ["voice", "dialogue_voice", "language"],
         }
 
@@ -37,9 +37,9 @@ def add(name: str, body: SavedBody) -> dict[str, str]:
 
 
 @router.post("/{upload}/plan")
-def show_plan(upload: str, choices: Choices) -> dict[str, Any]:
+def show_plan(upload: str, body: NewBookBody) -> dict[str, Any]:
     with Upload.find(upload).reading() as book:
-        planned = plan(book, **choices.for_planning())
+        planned = plan(book, **body.for_planning())
     chapters = [
         {
             "number": chapter.number,
@@ -58,19 +58,19 @@ def show_plan(upload: str, choices: Choices) -> dict[str, Any]:
 
 
 @router.post("/{upload}/sample")
-def sample(request: Request, upload: str, choices: Choices, folder: Scratch) -> Response:
+def sample(request: Request, upload: str, body: NewBookBody, folder: Scratch) -> Response:
     output = folder / "sample.mp3"
-    arguments = {"output": str(output), "sample": True, **choices.for_planning()}
+    arguments = {"output": str(output), "sample": True, **body.for_planning()}
     request.app.state.runner.call("render", books=str(Upload.find(upload).book), **arguments)
     return Response(output.read_bytes(), media_type="audio/mpeg")
 
 
 @router.post("/{upload}/render", status_code=202)
-def render(request: Request, upload: str, choices: Choices) -> dict[str, str]:
+def render(request: Request, upload: str, body: NewBookBody) -> dict[str, str]:
     found = Upload.find(upload)
-    arguments = {"output": str(found.folder), "format": choices.format, **choices.for_planning()}
+    arguments = {"output": str(found.folder), "format": body.format, **body.for_planning()}
     if arguments["voice"] is None:
-        found.require_default_voice(choices.language or None, request.app.state.options)
+        found.require_default_voice(body.language or None, request.app.state.options)
     runner, job = request.app.state.runner, found.job
     runner.start(job, "render", title=found.book.stem, books=str(found.book), **arguments)
     return {"job": job}

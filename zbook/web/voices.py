@@ -1,5 +1,3 @@
-"""Listing, enrolling and removing voices."""
-
 from typing import Any
 
 from fastapi import APIRouter, Request

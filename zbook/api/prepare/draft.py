@@ -1,4 +1,4 @@
-"""One book of a command, from its file to its stored job."""
+"""Takes one book of a command from its file to its stored job."""
 
 import hashlib
 import json
@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class Command:
-    """What a command says about each of its books."""
+    """Holds the arguments of a command that apply to each of its books."""
 
     given: Values = field(default_factory=dict)
     reset: bool = False
@@ -52,7 +52,7 @@ class Command:
 
 
 class Draft:
-    """Each step is taken when it is first needed, so an unchanged book is never read."""
+    """Prepares one book's job. Steps run when first needed, so an unchanged book is never read."""
 
     def __init__(
         self, path: Path, command: Command, planner: Planner, recogniser: Recogniser
@@ -63,12 +63,11 @@ class Draft:
 
     @cached_property
     def earlier(self) -> Job | None:
-        """The job that this revises. It is loaded anew, as the caller may since have locked it."""
+        """Return the book's existing job. It is loaded anew, as it may since have been locked."""
         job = self._workspace.jobs.load(self.found.job_id)
         if job and job.digest is None:
-            return _with_implied_choices(
-                with_whole_lexicon(self._workspace, job), self._read(self.path, job)
-            )
+            book = self._read(self.path, job)
+            return _with_implied_choices(with_whole_lexicon(self._workspace, job), book)
         return job
 
     @cached_property
@@ -78,7 +77,7 @@ class Draft:
 
     @cached_property
     def book(self) -> Book:
-        """The book as it was written, with the paths of its script's voices."""
+        """Return the book as written, or the job's copy of it if its file is gone."""
         job = self.earlier
         if job and not os.path.lexists(self.path) and (copy := self._workspace.jobs.book(job)):
             log.info("%s is gone, so the job's copy of it is read.", self.path)
@@ -105,14 +104,11 @@ class Draft:
 
     @cached_property
     def unchanged(self) -> Job | None:
-        """The earlier job, if its plan was made from just this file and these options."""
+        """Return the existing job if it was planned from this same file and these options."""
         job = self.earlier
-        if (
-            not job
-            or job.plan_key != self._plan_key
-            or self._command.reset
-            or "cover" in self.choices.given
-        ):
+        if not job or job.plan_key != self._plan_key:
+            return None
+        if self._command.reset or "cover" in self.choices.given:
             return None
         # A script names a cover, which may have changed while the script has not.
         return None if self.path.is_file() and is_script(self.path) else job
@@ -166,10 +162,8 @@ class Draft:
                 is_own = other.upkeep is Upkeep.REQUIRED and self.export.chapters is None
                 if is_own or _voices(earlier) != _voices(job):
                     workspace.exports.update(job, replace(other, upkeep=Upkeep.NONE))
-            written = next(
-                (e.written for e in exports if e.key == self.export.key), self.export.written
-            )
-            workspace.exports.save(job, replace(self.export, written=written))
+            same = next((each for each in exports if each.key == self.export.key), self.export)
+            workspace.exports.save(job, replace(self.export, written=same.written))
             if not self.unchanged:
                 warn_of_lost(self.paced.lost)
                 body = [(each.number, c) for each in self.paced.plan.chapters for c in each.chunks]
@@ -215,11 +209,8 @@ class Draft:
         which = "" if selection is None or is_split else f" (chapters {selection.strip()})"
         if "output" in choices.kept:
             target = choices.output_options.target(named)
-            return (
-                replace(target, path=target.path.with_stem(target.path.stem + which))
-                if which
-                else target
-            )
+            path = target.path
+            return replace(target, path=path.with_stem(path.stem + which)) if which else target
         named = replace(named, title=named.title[:50] + which) if which else named
         if is_split and "output" not in choices.given:
             is_one_of_several = True  # The user's default output is a folder for all books.
@@ -234,7 +225,7 @@ class Draft:
         changes: Values | None = None,
         cover: bytes | None = None,
     ) -> Export:
-        """Return the export. `changes` and `cover` are what `export` has given for its file."""
+        """Return the export, with the `changes` and `cover` that `zbook export` gave its file."""
         changes, tags = changes or {}, self.metadata
         own = Choices(changes | {"cover": None}).output_options
         tags = own.change_tags(replace(tags, cover=cover) if "cover" in changes else tags)
@@ -243,7 +234,7 @@ class Draft:
         return Export(own.change_target(target), gaps, mastering, tags, chapters, changes)
 
     def _choices_to_keep(self, job: Job) -> Values:
-        """Return the options with the output's whole path, unless that is a selection's."""
+        """Return the options to store. They name the output unless it has only some chapters."""
         target, earlier = self.export.target, self.earlier.choices if self.earlier else {}
         choices = self.choices.changed(model_engine=job.choices.get("model_engine"))
         if self.export.chapters and "output" in earlier and not self._command.reset:
@@ -258,7 +249,7 @@ def _voices(job: Job | None) -> object:
 
 
 def _with_implied_choices(job: Job, book: Book) -> Job:
-    """Return a job from 0.2.0 with the tags and the dialogue voice that its book does not give."""
+    """Return a job from 0.2.0 with the options that its tags and its cast imply."""
     tags = {name: getattr(job.metadata, name) for name in TagChanges.__annotations__}
     choices: Values = {
         name: "" if name == "cover" else value or ""

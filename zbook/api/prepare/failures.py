@@ -1,5 +1,3 @@
-"""The books of one command, of which one may fail without stopping the rest."""
-
 import logging
 import sqlite3
 import time
@@ -21,7 +19,10 @@ _MOST_NAMED = 20
 
 
 class Failures:
-    """With `alone`, there is one book, and its failure is the command's."""
+    """Collects the failures of a command's books, so that one bad book stops no other.
+
+    With `alone`, the command has one book, and its failure is raised at once.
+    """
 
     def __init__(self, size: int, *, alone: bool) -> None:
         self._size, self._alone = size, alone
@@ -31,7 +32,7 @@ class Failures:
             allow_open_files(size)
 
     def each[T](self, doing: str, items: Sequence[T]) -> Iterator[T]:
-        """Says how far it has come, when that takes a while."""
+        """Yield the items, and log progress if that takes a while."""
         shown = time.monotonic()
         for number, item in enumerate(items, 1):
             if time.monotonic() - shown >= _SECONDS_BETWEEN_LINES:
@@ -41,7 +42,7 @@ class Failures:
 
     @contextmanager
     def trying(self, book: StrPath) -> Iterator[None]:
-        """A failure in here is reported, and ends only this book."""
+        """Log a failure in this block and record it, instead of raising it."""
         try:
             yield
         except Exception as error:
@@ -56,7 +57,7 @@ class Failures:
         self._size -= 1
 
     def lock(self, book: StrPath, job_id: str) -> None:
-        """Until the book fails or the batch is closed."""
+        """Lock the book's job until the book fails or `close` is called."""
         self._locks.setdefault(book, ExitStack()).enter_context(lock_job(job_id))
 
     def close(self) -> None:
@@ -64,7 +65,7 @@ class Failures:
             lock.close()
 
     def finish(self, jobs: list[Job], run: Callable[[], list[Result]]) -> list[Result]:
-        """`run` takes these jobs to their books."""
+        """Return the results of `run`, which finishes these jobs, or raise if any book failed."""
         try:
             results = run() if jobs else []
         except Unfinished as error:

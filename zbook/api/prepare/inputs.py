@@ -1,4 +1,4 @@
-"""Which books the files and folders of a command stand for."""
+"""Finds the books in the files and folders that a command names."""
 
 import logging
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from zbook.api import StrPath
 from zbook.errors import UsageError, ZbookError
-from zbook.pipeline.read.readers import HTML, READABLE_SUFFIXES, TEXT_SUFFIXES, UNREADABLE_SUFFIXES
+from zbook.pipeline.read import readers
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class Shelf:
 
 
 def find_books(given: StrPath | Iterable[StrPath], lexicon: StrPath | None) -> Shelf:
-    """A file that is named is always a book. Each comes once, however it is reached."""
+    """Return each book once. A file that is named counts as a book, whatever its suffix."""
     books, has_folder, walk = dict[str, Path](), False, _Walk(lexicon)
     named = [given] if isinstance(given, str | os.PathLike) else list(given)
     if not named:
@@ -49,9 +49,10 @@ def find_books(given: StrPath | Iterable[StrPath], lexicon: StrPath | None) -> S
             if len(books) > MOST_BOOKS:
                 raise UsageError(f"One run takes up to {MOST_BOOKS:,} books. Name fewer at a time.")
     if not books:
+        *others, last = (reader.name for reader in readers.READERS)
         raise ZbookError(
             f"There are no books in {', '.join(map(str, named))}. "
-            "zbook looks for EPUB, text, Markdown and HTML files, by their extensions."
+            f"zbook looks for {', '.join(others)} and {last} files, by their extensions."
         )
     if walk.left_out:
         kinds = ", ".join(f"{count} {kind}" for kind, count in walk.left_out.most_common(8))
@@ -66,7 +67,7 @@ class _Walk:
         self._visited, self._entries = set[str](), 0
 
     def books_in(self, shelf: Path) -> Iterator[Path]:
-        """A folder that cannot be listed is given as a book, and so gets its line."""
+        """Yield the books under a folder, and each unlistable folder so that it is reported."""
         waiting = [(shelf, True)]
         while waiting:
             path, is_folder = waiting.pop()
@@ -75,7 +76,7 @@ class _Walk:
             elif (real := os.path.realpath(path)) not in self._visited:
                 self._visited.add(real)
                 try:
-                    waiting += reversed(self._worth_a_look(self._list(path)))
+                    waiting += reversed(self._books_and_folders(self._list(path)))
                 except OSError:
                     yield path
 
@@ -89,16 +90,16 @@ class _Walk:
             )
         return sorted(paths, key=_natural_order)
 
-    def _worth_a_look(self, paths: list[Path]) -> list[tuple[Path, bool]]:
-        """Each book and folder, and whether it is a folder."""
+    def _books_and_folders(self, paths: list[Path]) -> list[tuple[Path, bool]]:
+        """Return the paths that are books or folders, each with whether it is a folder."""
         readable = {path for path in paths if self._is_readable_book(path)}
         stems = {path.stem.casefold() for path in readable}
         # A browser saves the frames of a page in such a folder.
-        page_parts = {f"{p.stem}_files" for p in readable if p.suffix.lower() in HTML.suffixes}
+        frames = {f"{p.stem}_files" for p in readable if p.suffix.lower() in readers.HTML.suffixes}
         chosen = []
         for path in paths:
             if _is_shelf(path):
-                if path.name not in page_parts:
+                if path.name not in frames:
                     chosen.append((path, True))
             elif path in readable or (_is_unreadable(path) and path.stem.casefold() not in stems):
                 chosen.append((path, False))
@@ -108,23 +109,21 @@ class _Walk:
 
     def _is_readable_book(self, path: Path) -> bool:
         suffix = path.suffix.lower()
-        if suffix not in READABLE_SUFFIXES or path.is_dir():
+        if suffix not in readers.READABLE_SUFFIXES or path.is_dir():
             return False
-        is_paperwork = suffix in TEXT_SUFFIXES and _NO_BOOK.fullmatch(path.name)
-        return not is_paperwork and os.path.realpath(path) != self._lexicon
+        is_no_book = suffix in readers.TEXT_SUFFIXES and _NO_BOOK.fullmatch(path.name)
+        return not is_no_book and os.path.realpath(path) != self._lexicon
 
 
 def _is_shelf(path: Path) -> bool:
-    """Apple Books and Pages keep one book as a folder, and so does an unzipped EPUB."""
+    """Return whether this is a folder of books. Apple's books and unzipped EPUBs are not."""
     is_bundle = path.suffix.lower() in (".epub", ".ibooks", ".pages")
     return path.is_dir() and not (is_bundle or os.path.lexists(path / "META-INF/container.xml"))
 
 
 def _is_unreadable(path: Path) -> bool:
-    is_other_format = path.suffix.lower() in UNREADABLE_SUFFIXES and not _NO_BOOK.fullmatch(
-        path.name
-    )
-    return is_other_format or path.is_dir()
+    is_other_format = path.suffix.lower() in readers.UNREADABLE_SUFFIXES
+    return (is_other_format and not _NO_BOOK.fullmatch(path.name)) or path.is_dir()
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], str]:

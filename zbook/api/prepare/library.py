@@ -1,5 +1,3 @@
-"""Each book's own folder in a library: Author/Title."""
-
 import os
 import unicodedata
 from dataclasses import replace
@@ -14,7 +12,7 @@ UNKNOWN_AUTHOR = "Unknown Author"
 
 
 class Library:
-    """A folder stays with the job that had it first, so namesakes never change places."""
+    """Gives each book an Author/Title folder, which stays with the job that had it first."""
 
     def __init__(self, root: Path, workspace: Workspace) -> None:
         self._root = root
@@ -29,7 +27,7 @@ class Library:
         return _key(self._root) in map(_key, folders)
 
     def place(self, job_id: str, metadata: Metadata, flat: Target) -> Target:
-        """`flat` is the book's target outside a library."""
+        """Return the target `flat`, moved into the book's own folder."""
         author = self._root / (safe_name(metadata.author or "") or UNKNOWN_AUTHOR)
         title = flat.path.name if flat.split else flat.path.stem
         folder = self._own(job_id, author, title) or self._free(author, title)
@@ -51,5 +49,5 @@ class Library:
 
 
 def _key(folder: Path) -> str:
-    """A Mac's disk tells neither upper case from lower, nor the two spellings of an accent."""
+    """Return the path in a form that ignores case and Unicode spelling, as a Mac's disk does."""
     return unicodedata.normalize("NFC", os.path.realpath(folder)).casefold()

@@ -1,5 +1,3 @@
-"""From a book and its options to a plan at the narrator's pace, and from that to a job."""
-
 import logging
 import math
 from contextlib import suppress
@@ -28,16 +26,16 @@ log = logging.getLogger(__name__)
 class PacedPlan:
     plan: Plan
     book: Book
-    """The text that was planned, with its corrections."""
+    """This is the text that was planned, with its corrections."""
     chars_per_second: float
     lexicon_entries: list[tuple[str, str]]
     corrections: list[Correction]
     lost: list[Correction]
-    """The corrections that were used until now, and no longer fit."""
+    """The job used these corrections, but they do not fit the book's present text."""
 
 
 class Planner:
-    """Plans the books of one command."""
+    """Cuts a command's books into chunks at the narrator's pace, and makes jobs of the plans."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.casting = workspace, Casting()
@@ -58,10 +56,8 @@ class Planner:
 
         for name in {None, dialogue}:
             require_language_of(voice(name), language)
-        rate, entries = (
-            self._pace(voice(None), language, choices, earlier),
-            self.lexicon(choices, earlier),
-        )
+        rate = self._pace(voice(None), language, choices, earlier)
+        entries = self.lexicon(choices, earlier)
         book, corrections, lost = correct_book(book, earlier.corrections if earlier else [])
         planned = plan_book(
             book,
@@ -94,10 +90,8 @@ class Planner:
         self, job_id: str, paced: PacedPlan, choices: Choices, earlier: Job | None = None
     ) -> Job:
         """Cast a plan's voices, which opens their engines, and return its job."""
-        metadata = paced.plan.metadata
-        cast, owner = self.casting.cast(
-            voice_names(paced.plan), metadata.language, choices, earlier
-        )
+        metadata, names = paced.plan.metadata, voice_names(paced.plan)
+        cast, owner = self.casting.cast(names, metadata.language, choices, earlier)
         self._require_speakable(paced.plan, cast)
         return Job(
             job_id,
@@ -119,25 +113,20 @@ class Planner:
         """Return the pace to cut by. A job keeps its own, or all of it would be spoken again."""
         if choices["chars_per_second"]:
             return choices["chars_per_second"]
-        is_kept = earlier and "chars_per_second" not in earlier.choices
-        if (
-            earlier
-            and is_kept
-            and pace_language(earlier.metadata.language) == pace_language(language)
-        ):
+        is_alike = earlier and pace_language(earlier.metadata.language) == pace_language(language)
+        if earlier and is_alike and "chars_per_second" not in earlier.choices:
             return earlier.chars_per_second
-        known = voice and self.workspace.paces.known(
-            pace_key(voice, language, choices.engine_options)
-        )
+        options = choices.engine_options
+        known = voice and self.workspace.paces.known(pace_key(voice, language, options))
         return (known or default_pace(language)).chars_per_second
 
     def _earlier_chunks(self, job: Job | None, rate: float, max_seconds: float) -> frozenset[str]:
         """Return the spoken text of a job's chunks, unless they were cut to another size."""
         if job is None or (job.chars_per_second, job.max_seconds) != (rate, max_seconds):
             return frozenset()
-        queue = self.workspace.jobs
-        aside = [] if job.has_all_chapters else [words for *_, words in queue.earlier_words(job)]
-        return frozenset([*aside, *(queued.chunk.spoken for queued in queue.chunks(job))])
+        jobs = self.workspace.jobs
+        others = [] if job.has_all_chapters else [words for *_, words in jobs.earlier_words(job)]
+        return frozenset([*others, *(stored.chunk.spoken for stored in jobs.chunks(job))])
 
     def _require_speakable(self, plan: Plan, cast: dict[str | None, CastVoice]) -> None:
         engines = {

@@ -1,4 +1,4 @@
-"""Which job a book's file belongs to. A book is known by its content, wherever it lies."""
+"""Finds the job that a book's file belongs to, by its content as well as its path."""
 
 import os
 from collections import Counter
@@ -42,7 +42,7 @@ class Found:
     job_id: str
     job: Job | None
     source: str
-    """The path for the job to remember, which a copy does not change."""
+    """The job remembers this path. For a copy of a book, it is the original's."""
     digest: str | None
 
 
@@ -57,7 +57,7 @@ class Recogniser:
         here = self._load(job_at(self._connection, path))
         if here and digest in (None, here.digest):
             return Found(here.id, here, source, here.digest)
-        # Two editions that change places are no revisions of each other.
+        # Two files that have swapped names each keep their own job.
         if here and (moved := self._load(job_moved_away(self._connection, digest))):
             self._claimed.add(moved.id)
             return Found(moved.id, moved, source, digest)
@@ -103,7 +103,7 @@ class Recogniser:
 
     @cached_property
     def _openings(self) -> dict[str, set[str]]:
-        """The jobs whose books have left their paths, by how their paragraphs open."""
+        """Map the first words of paragraphs to their jobs, for books that have been moved."""
         openings: dict[str, set[str]] = {}
         for job_id, source in job_sources(self._connection).items():
             if not os.path.isfile(source):  # noqa: PTH113 (an empty path is no file)

@@ -1,4 +1,4 @@
-"""Stores a change to a job and writes its book anew, for `retake`, `pronounce` and `undo`."""
+"""Changes a stored job's text, takes or engine options, and writes its book anew."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from zbook import engines
-from zbook.api import StrPath
-from zbook.api.prepare.job_options import with_engine_options
+from zbook.api import StrPath, absolute
+from zbook.api.prepare.cast import model_dir_owner
 from zbook.errors import UsageError
-from zbook.jobs.job import Job
+from zbook.jobs.job import CastVoice, Job
 from zbook.jobs.progress import OnProgress
 from zbook.jobs.results import Result
 from zbook.jobs.review import audible_takes
@@ -25,13 +25,33 @@ from zbook.jobs.write.export import reserve
 from zbook.jobs.write.work import own_export, work_for
 
 
+def with_engine_options(
+    job: Job, batch: int | None, model_dir: StrPath | None, open_engine: OpenEngine | None
+) -> Job:
+    """Return the job with these options. With `open_engine`, refuse a folder of another model."""
+    owner = model_dir_owner([each.voice.engine for each in job.cast.values()])
+    choices = job.choices | ({} if batch is None else {"batch": batch})
+    if model_dir is not None and owner:
+        choices |= {"model_dir": str(absolute(model_dir)), "model_engine": owner}
+
+    def changed(cast: CastVoice) -> CastVoice:
+        options = cast.options if batch is None else replace(cast.options, batch=batch)
+        if model_dir is not None and cast.voice.engine == owner:
+            options = replace(options, model_dir=str(absolute(model_dir)))
+            if open_engine:
+                require_same_model(open_engine(cast.voice.engine, options), job, cast)
+        return replace(cast, options=options)
+
+    return replace(job, choices=choices, cast={n: changed(each) for n, each in job.cast.items()})
+
+
 @contextmanager
 def revising(
     name: str | None,
-    batch: int | None,
-    model_dir: StrPath | None,
     force: bool,
     progress: OnProgress | None,
+    batch: int | None = None,
+    model_dir: StrPath | None = None,
 ) -> Iterator[Revision]:
     """Lock the named job, by default the one that was last shown, and yield a revision of it."""
     with (
@@ -94,9 +114,9 @@ class Revision:
     def finish_text(self, job: Job, body: Body) -> list[Result]:
         old = {chunk for _, chunk in self.body}
         for number, (_, chunk) in enumerate(body, 1):
-            if chunk not in old and not self._engine(chunk.voice).can_speak(
-                chunk.spoken, chunk.seconds
-            ):
+            if chunk in old:
+                continue
+            if not self._engine(chunk.voice).can_speak(chunk.spoken, chunk.seconds):
                 raise UsageError(
                     f"That text is too long for one chunk (number {number}). "
                     "Edit the book or its lexicon, and render it again."

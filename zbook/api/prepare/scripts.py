@@ -1,4 +1,4 @@
-"""The files of an editable script."""
+"""Writes an editable script, and resolves the voice files that it names."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from zbook.api.prepare.cast import beside
 from zbook.errors import UsageError, ZbookError
-from zbook.pipeline.book import Book
+from zbook.pipeline.book import Book, Paragraph
 from zbook.pipeline.export.target import writing
 from zbook.storage import atomic_write
 
@@ -29,24 +29,18 @@ def write_script(book: Book, path: Path, force: bool) -> None:
 
 
 def with_voice_files(book: Book, source: Path) -> Book:
-    """Return the book with the voice files that lie beside its script named by whole paths."""
+    """Return the book with absolute paths for the voice files that lie beside its script."""
     return _renamed(book, cache(lambda name: beside(name, source.absolute().parent)))
 
 
 def with_voice_names(book: Book, script: Path) -> Book:
-    """Return the book with the voice files that lie beside this script named as from there."""
+    """Return the book with its voice files named relative to this script's folder."""
     return _renamed(book, lambda name: name.replace(f"{script.parent}/", "", 1))
 
 
 def _renamed(book: Book, rename: Callable[[str], str]) -> Book:
-    chapters = [
-        replace(
-            chapter,
-            paragraphs=[
-                replace(each, voice=rename(each.voice)) if each.voice else each
-                for each in chapter.paragraphs
-            ],
-        )
-        for chapter in book.chapters
-    ]
+    def paragraph(each: Paragraph) -> Paragraph:
+        return replace(each, voice=rename(each.voice)) if each.voice else each
+
+    chapters = [replace(c, paragraphs=[*map(paragraph, c.paragraphs)]) for c in book.chapters]
     return replace(book, chapters=chapters)

@@ -7,7 +7,6 @@ import { createNotice } from "./notice.js";
 import { createPreview } from "./preview.js";
 import { base, fillVoices } from "./voice-options.js";
 
-const FORMATS = ["m4b", "mp3", "opus", "flac", "wav"];
 const KINDS = {
   contents: "the table of contents",
   index: "the index",
@@ -22,7 +21,7 @@ const MOST_LISTED = 50;
 
 export async function planView({ root, id, query, signal }) {
   setTitle("New book");
-  const { voices } = await get("/voices");
+  const [{ voices }, formats] = await Promise.all([get("/voices"), get("/api/formats")]);
   const keep = new Set(query.getAll("keep"));
   const heading = h("h1", { tabindex: -1, dir: "auto" }, "New book");
   const summary = h("p", { class: "quiet" });
@@ -34,7 +33,7 @@ export async function planView({ root, id, query, signal }) {
     voice: h("select", { onchange: replan }),
     dialogue_voice: h("select", { onchange: replan }),
     language: h("input", { onchange: replan, value: query.get("language"), autocapitalize: "off" }),
-    format: h("select", { onchange: remember }, FORMATS.map((name) => new Option(name))),
+    format: h("select", { onchange: remember }, formats.output.map((name) => new Option(name))),
   };
   const showVoices = whenChanged((language) => {
     const fill = (name, none) =>
@@ -95,7 +94,7 @@ export async function planView({ root, id, query, signal }) {
     });
 
   showVoices("en");
-  controls.format.value = FORMATS.find((name) => name === query.get("format")) ?? FORMATS[0];
+  controls.format.value = formats.output.find((f) => f === query.get("format")) ?? formats.default;
   const choices = h("section", { class: "card stack", "aria-label": "Choices" }, [
     h("h2", {}, "Narration"),
     field("Voice", controls.voice),

@@ -6,8 +6,11 @@ import { createJobStatus, isActive } from "./job.js";
 import { createNotice } from "./notice.js";
 import { poll } from "./poll.js";
 
+const ONE_OF = new Intl.ListFormat("en-GB", { type: "disjunction" });
+
 export async function shelfView({ root, signal }) {
   setTitle("Shelf");
+  const formats = await get("/api/formats");
   const list = h("ul", { class: "shelf", "aria-label": "Books" });
   const cards = new Map();
   const refreshNow = poll(refresh, signal);
@@ -30,7 +33,7 @@ export async function shelfView({ root, signal }) {
     return jobs.some(isActive);
   }
 
-  root.append(h("h1", { tabindex: -1 }, "Shelf"), dropZone(signal), list);
+  root.append(h("h1", { tabindex: -1 }, "Shelf"), dropZone(formats.input, signal), list);
   await refreshNow();
 }
 
@@ -69,12 +72,12 @@ function typographicCover(title, author) {
   return cover;
 }
 
-function dropZone(signal) {
+function dropZone(formats, signal) {
   const notice = createNotice();
   const input = h("input", { type: "file", class: "unseen", onchange: () => add([...input.files]) });
   const zone = h("div", { class: "drop" }, [
     h("label", { class: "button primary" }, input, "Choose a book"),
-    h("p", { class: "quiet" }, "or drop one here: EPUB, text, Markdown or HTML."),
+    h("p", { class: "quiet" }, `or drop one here: ${ONE_OF.format(formats)}.`),
     notice.element,
   ]);
 
