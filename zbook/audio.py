@@ -1,4 +1,4 @@
-"""Mono float audio with its rate attached. NumPy and PyAV load only when they are used."""
+"""Reads, resamples and filters mono audio. NumPy and PyAV load only when they are used."""
 
 import io
 from collections.abc import Iterator
@@ -15,14 +15,16 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-# Four times FFmpeg's default filter length, which lets the top of the band alias.
+# FFmpeg's default filter is a quarter as long, and lets the top of the band alias.
 _RESAMPLER_OPTIONS = "filter_size=128:cutoff=0.97"
 _FADE_SECONDS = 0.005
+
+type Samples = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Mark:
-    """A known moment in a take: the text from `offset` on is spoken from `seconds` on."""
+    """Says that a take's text from `offset` on is spoken from `seconds` on."""
 
     offset: int
     seconds: float
@@ -30,7 +32,7 @@ class Mark:
 
 @dataclass(frozen=True, eq=False)
 class Audio:
-    samples: NDArray[np.float32]
+    samples: Samples
     rate: int
 
     @property
@@ -39,18 +41,15 @@ class Audio:
 
     @property
     def is_sound(self) -> bool:
-        """Whether it has samples, and all of them are numbers."""
+        """Return whether it has samples, and all of them are finite."""
         import numpy as np
 
         return len(self.samples) > 0 and bool(np.isfinite(self.samples).all())
 
-    def to_pcm(self) -> NDArray[np.int16]:
-        return (self.samples * 2**15).round().clip(-(2**15), 2**15 - 1).astype("<i2")
-
 
 @dataclass(frozen=True)
 class Flac:
-    """A take as it is stored, and what decoding that gives."""
+    """Holds a take's stored bytes, and the audio that they decode to."""
 
     content: bytes
     audio: Audio
@@ -59,7 +58,7 @@ class Flac:
     def encode(cls, audio: Audio) -> Flac:
         import numpy as np
 
-        pcm = audio.to_pcm()
+        pcm = (audio.samples * 2**15).round().clip(-(2**15), 2**15 - 1).astype("<i2")
         content = sound_file(pcm, audio.rate, "FLAC", "PCM_16")
         return cls(content, Audio(np.multiply(pcm, 2.0**-15, dtype=np.float32), audio.rate))
 
@@ -71,7 +70,7 @@ class Flac:
 
 
 def read_audio(path: Path, rate: int, max_seconds: float | None = None) -> Audio:
-    """The sound of any common audio or video file, with its channels averaged."""
+    """Read the sound of any common audio or video file, with its channels averaged."""
     import av
 
     try:
@@ -90,7 +89,7 @@ def read_audio(path: Path, rate: int, max_seconds: float | None = None) -> Audio
 
 
 def resample(audio: Audio, rate: int) -> Audio:
-    """The same sound at another rate, neither shifted in time nor changed in length."""
+    """Convert the sound to another rate, neither shifted in time nor changed in length."""
     if audio.rate == rate:
         return audio
     import numpy as np
@@ -101,7 +100,7 @@ def resample(audio: Audio, rate: int) -> Audio:
     return Audio(filtered(padded, length, aresample=f"{rate}:{_RESAMPLER_OPTIONS}"), rate)
 
 
-def filtered(audio: Audio, length: int, **filters: str) -> NDArray[np.float32]:
+def filtered(audio: Audio, length: int, **filters: str) -> Samples:
     """Run `audio` through FFmpeg's filters, in order, and return the first `length` samples."""
     import av.filter
 
@@ -123,7 +122,7 @@ def filtered(audio: Audio, length: int, **filters: str) -> NDArray[np.float32]:
 
 
 def fade_edges(audio: Audio) -> Audio:
-    """Too brief to hear, and enough that a join with silence makes no click."""
+    """Fade both ends, too briefly to hear, so that a join with silence makes no click."""
     import numpy as np
 
     samples = audio.samples.copy()
@@ -134,7 +133,7 @@ def fade_edges(audio: Audio) -> Audio:
     return Audio(samples, audio.rate)
 
 
-def to_frame(samples: NDArray[np.float32], rate: int) -> av.AudioFrame:
+def to_frame(samples: Samples, rate: int) -> av.AudioFrame:
     import av
     import numpy as np
 
@@ -148,7 +147,7 @@ def _decode(file: BinaryIO, max_seconds: float | None) -> Audio | None:
     import av
     import numpy as np
 
-    pieces: list[NDArray[np.float32]] = []
+    pieces: list[Samples] = []
     length, limit, rate = 0, None, 0
     # With no protocol allowed, a playlist cannot make FFmpeg fetch what it lists.
     with av.open(file, "r", container_options={"protocol_whitelist": "none"}) as source:
@@ -163,7 +162,7 @@ def _decode(file: BinaryIO, max_seconds: float | None) -> Audio | None:
 
 
 def _frames(source: av.container.InputContainer) -> Iterator[av.AudioFrame]:
-    """Float frames at one rate, even from recordings that were joined end to end."""
+    """Yield float frames at one rate, even from recordings that were joined end to end."""
     import av
 
     if not source.streams.audio:
@@ -183,7 +182,7 @@ def _frames(source: av.container.InputContainer) -> Iterator[av.AudioFrame]:
 
 
 def sound_file(samples: NDArray[Any], rate: int, format: str, subtype: str) -> bytes:
-    """In memory, because libsndfile does not say why a write to a disk failed."""
+    """Encode a file in memory, because libsndfile does not say why a write to a disk failed."""
     import soundfile
 
     encoded = io.BytesIO()

@@ -1,4 +1,4 @@
-"""Model files from the Hugging Face hub, fetched once and then used offline."""
+"""Downloads model files from the Hugging Face hub once, and then uses them offline."""
 
 import atexit
 import logging
@@ -34,7 +34,7 @@ def download(repo: str, patterns: list[str]) -> Path:
 
     try:
         if size := _missing_bytes(repo, patterns):
-            _require_room(repo, size)
+            _require_disk_space(repo, size)
             log.info("Downloading %s from %s, only this once. %s", size_text(size), repo, _RESTART)
         _note_partial_files(_repo_folder(repo).resolve() / "blobs")
         # In this thread, the library would hold a Ctrl-C back until its gigabytes had arrived.
@@ -50,7 +50,7 @@ def download(repo: str, patterns: list[str]) -> Path:
 
 
 def cached(repo: str, patterns: list[str]) -> Path | None:
-    """What `download` would give, if all of it is in the cache. Never uses the network."""
+    """Return what `download` would, if all of it is in the cache. Never uses the network."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import constants, snapshot_download
 
@@ -76,7 +76,6 @@ def _repo_folder(repo: str) -> Path:
 
 
 def _missing_bytes(repo: str, patterns: list[str]) -> int:
-    """Ask the hub for the size of the matching files that the cache lacks."""
     from huggingface_hub import hf_hub_download, list_repo_files
     from huggingface_hub.utils import filter_repo_objects
 
@@ -87,7 +86,7 @@ def _missing_bytes(repo: str, patterns: list[str]) -> int:
     return sum(file.file_size or 0 for file in files if file.will_download)
 
 
-def _require_room(repo: str, size: int) -> None:
+def _require_disk_space(repo: str, size: int) -> None:
     folder = _repo_folder(repo).resolve()
     free = shutil.disk_usage(next(p for p in [folder, *folder.parents] if p.exists())).free
     if free < size:

@@ -1,4 +1,4 @@
-"""What this machine offers."""
+"""Reports on this machine and process, and sets the process's limits."""
 
 import hashlib
 import os
@@ -30,7 +30,7 @@ def code_version() -> str:
 
 
 def is_loopback(host: str) -> bool:
-    """By the name alone. What a resolver says of other names can change."""
+    """Return whether a host is this machine. It asks no resolver, whose answers can change."""
     with suppress(ValueError):
         return ip_address(host).is_loopback
     return host == "localhost"
@@ -47,12 +47,12 @@ def peak_resident_bytes() -> int:
 
 
 def limit_cores(cores: int) -> None:
-    """For a process that shares its machine, such as one of several workers."""
+    """Cap `usable_cores` for a process that shares its machine, such as one of several workers."""
     os.environ[_CORES_GRANTED] = str(cores)
 
 
 def allow_open_files(locks: int) -> None:
-    """Each job of a run holds a lock file, and a Mac allows 256 open files unless it is asked."""
+    """Raise the limit on open files to fit a lock for each job. A Mac's default is 256."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = locks + _FILES_OF_A_RUN
     if hard != resource.RLIM_INFINITY:

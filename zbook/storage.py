@@ -1,4 +1,4 @@
-"""Where zbook keeps its state, and how files get there whole."""
+"""Finds zbook's home folder, and writes files so that a crash leaves none half written."""
 
 import errno
 import fcntl
@@ -21,7 +21,7 @@ def home() -> Path:
 
 
 def typed_path(path: str | os.PathLike[str]) -> Path:
-    """With `~` for the home folder. Path.expanduser raises on a name such as "~draft.m4b"."""
+    """Expand `~` in a path that a user typed. Path.expanduser would raise on "~draft.m4b"."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -40,7 +40,7 @@ def atomic_write(path: Path) -> Iterator[Path]:
 def noted_scratch(folder: Path, name: str | None = None) -> Iterator[Path]:
     """Yield a path whose file is removed afterwards, or by a later run if this one is killed.
 
-    `name` is for a file that a library names.
+    A locked note in the home folder records it. Pass `name` if a library names the file.
     """
     # The lock is on a note at home, because on a network share it could bar the writer too.
     note = home() / "scratch" / secrets.token_hex(8)
@@ -59,7 +59,6 @@ def noted_scratch(folder: Path, name: str | None = None) -> Iterator[Path]:
 
 
 def remove_abandoned_scratch() -> None:
-    """Remove the scratch files of processes that were killed, wherever they lie."""
     for note, scratch in _abandoned():
         # What cannot be removed now is tried next time.
         with suppress(OSError):
@@ -72,7 +71,7 @@ def abandoned_scratch() -> list[Path]:
 
 
 def file_bytes(path: Path) -> int:
-    """Nothing for a file that has gone."""
+    """Return a file's size, or 0 if it has gone."""
     with suppress(OSError):
         return path.stat().st_size
     return 0
@@ -84,7 +83,7 @@ def size_text(size: float) -> str:
 
 
 def _abandoned() -> Iterator[tuple[Path, Path]]:
-    """Notes that no live writer holds, with their files. Each is locked while it is looked at."""
+    """Yield each note that no live writer holds, locked, with its scratch file."""
     for note in (home() / "scratch").glob("[0-9a-f]" * 16):
         with suppress(OSError), note.open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

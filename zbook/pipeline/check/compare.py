@@ -1,4 +1,4 @@
-"""Where what was heard departs from the text by more than a mishearing would.
+"""Finds where a transcript departs from the text by more than a mishearing would.
 
 A misheard name or a homophone leaves about as many letters as it replaces. So the measure is the
 letters that a stretch lacks or has to spare, and not how many of its words are wrong.
@@ -34,14 +34,13 @@ _LEAST_LIKENESS = 0.55
 class Finding(NamedTuple):
     fault: str
     letters: float
-    """How much is wrong."""
     start: float
     end: float
-    """Seconds into the take."""
+    """`start` and `end` are seconds into the take."""
 
 
-class _Step(NamedTuple):
-    """Words that match one for one, or what lies between two such stretches."""
+class _AlignedWords(NamedTuple):
+    """Holds words that match one for one, or the words between two such matches."""
 
     is_match: bool
     text: list[Word]
@@ -58,19 +57,19 @@ class Comparison:
 
     @property
     def matches(self) -> list[tuple[Word, Word]]:
-        """Each word of the text that was recognised, and the word heard for it."""
+        """Pair each word of the text that was recognised with the word heard for it."""
         matched = (step for step in self._steps if step.is_match)
         return [pair for step in matched for pair in zip(step.text, step.heard, strict=True)]
 
     def is_unfollowed(self, leniency: float) -> bool:
-        """Whether about the right amount was heard, and little of it is like the text."""
+        """Return whether about the right amount was heard, but little of it is like the text."""
         text, heard = _letters(self._text), _letters(self._heard)
         if len(text) < leniency * _GARBLED_LETTERS or not 0.6 < len(heard) / len(text) < 1.6:
             return False
         return Indel.normalized_similarity(text, heard) < _LEAST_LIKENESS
 
     def findings(self, leniency: float) -> list[Finding]:
-        """`leniency` multiplies the letters that it takes to make a fault."""
+        """Return the faults. `leniency` multiplies the letters that it takes to make one."""
         found = []
         for letters, run in self._runs(lambda step: _surplus(step.text, step.heard, step)):
             is_ending = run[-1] is self._steps[-1]
@@ -87,37 +86,41 @@ class Comparison:
                 found.append(_finding(GARBLED, letters, run))
         return found + list(self._unexplained(leniency))
 
-    def _align(self) -> Iterator[_Step]:
+    def _align(self) -> Iterator[_AlignedWords]:
         sounds = [[word.sound for word in words] for words in (self._text, self._heard)]
         i = j = 0
         for a, b, size in Indel.editops(*sounds).as_matching_blocks():
             if (a, b) != (i, j):
                 # What is missing may have been said while the word before it seemed to last.
                 start = self._times[max(j - 1, 0)]
-                yield _Step(False, self._text[i:a], self._heard[j:b], start, self._times[b])
+                yield _AlignedWords(False, self._text[i:a], self._heard[j:b], start, self._times[b])
             i, j = a + size, b + size
             if size:
-                yield _Step(True, self._text[a:i], self._heard[b:j], self._times[b], self._times[j])
+                yield _AlignedWords(
+                    True, self._text[a:i], self._heard[b:j], self._times[b], self._times[j]
+                )
 
-    def _runs(self, score: Callable[[_Step], float]) -> Iterator[tuple[float, list[_Step]]]:
+    def _runs(
+        self, score: Callable[[_AlignedWords], float]
+    ) -> Iterator[tuple[float, list[_AlignedWords]]]:
         for total, first, last in _peaks([score(step) for step in self._steps]):
             yield total, self._steps[first:last]
 
-    def _ends_in_an_unheard_word(self, run: list[_Step]) -> bool:
-        """Whisper often leaves out a lone last name. The take then still has the sound of it."""
+    def _ends_in_an_unheard_word(self, run: list[_AlignedWords]) -> bool:
+        """Return whether the take has the sound of a last word that Whisper left out."""
         if len(run) > 1 or len(run[0].text) > 1 or run[0].heard or not self._heard:
             return False
         pace = self._voiced.sum() / len(_letters(self._text))
         sound = self._voiced[round(run[0].start * PER_SECOND) :].sum()
         return bool(sound >= 0.85 * pace * len(_letters([self._heard[-1], *run[0].text])))
 
-    def _is_echo(self, run: list[_Step]) -> bool:
+    def _is_echo(self, run: list[_AlignedWords]) -> bool:
         spare = [word.sound for step in run if not step.is_match for word in step.heard]
         known = {word.sound for word in self._text}
         return sum(sound in known for sound in spare) > 0.7 * len(spare)
 
     def _unexplained(self, leniency: float) -> Iterator[Finding]:
-        """Whisper often writes a repeated sentence once. Its words then last too long."""
+        """Find words that last too long, as when Whisper writes a repeated sentence only once."""
         before = np.insert(np.cumsum(self._voiced), 0, 0) / PER_SECOND
         if not self._heard or not before[-1]:
             return
@@ -138,8 +141,8 @@ def _letters(words: list[Word]) -> str:
     return "".join(word.sound for word in words)
 
 
-def _surplus(more: list[Word], fewer: list[Word], step: _Step) -> float:
-    """Matches count against a run, yet a chance "the" in its middle does not part it."""
+def _surplus(more: list[Word], fewer: list[Word], step: _AlignedWords) -> float:
+    """Score the letters that `more` has to spare. A match scores below zero, so it ends a run."""
     if step.is_match:
         return -0.5 * len(_letters(more))
     surplus = len(_letters(more)) - len(_letters(fewer))
@@ -149,7 +152,7 @@ def _surplus(more: list[Word], fewer: list[Word], step: _Step) -> float:
     return surplus - 0.15 * len(_letters(fewer))
 
 
-def _unlike(step: _Step) -> float:
+def _unlike(step: _AlignedWords) -> float:
     text, heard = _letters(step.text), _letters(step.heard)
     if step.is_match:
         return -len(text)
@@ -159,7 +162,7 @@ def _unlike(step: _Step) -> float:
 
 
 def _cancels(one: Finding, other: Finding) -> bool:
-    """A few words missing beside as many to spare are one mishearing, aligned on the wrong word."""
+    """Return whether a few missing words and as many extra ones nearby are one mishearing."""
     return (
         (one.fault == MISSING) != (other.fault == MISSING)
         and CUT_ENDING not in (one.fault, other.fault)
@@ -169,12 +172,12 @@ def _cancels(one: Finding, other: Finding) -> bool:
     )
 
 
-def _finding(fault: str, letters: float, run: list[_Step]) -> Finding:
+def _finding(fault: str, letters: float, run: list[_AlignedWords]) -> Finding:
     return Finding(fault, letters, run[0].start, run[-1].end)
 
 
 def _peaks(scores: list[float]) -> Iterator[tuple[float, int, int]]:
-    """The sum and bounds of each stretch of scores that adds up to more than those around it."""
+    """Yield the sum and bounds of each stretch of scores whose sum is a local maximum."""
     total = best = 0.0
     first = last = 0
     for index, score in enumerate([*scores, -np.inf]):

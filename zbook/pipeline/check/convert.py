@@ -1,10 +1,12 @@
-"""OpenAI's Whisper checkpoints in the form that faster-whisper loads, made without torch."""
+"""Converts OpenAI's Whisper checkpoints for faster-whisper, without torch."""
 
 import json
 import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from zbook import hub
 from zbook.storage import atomic_write, home
@@ -15,7 +17,7 @@ _WEIGHTS = "model.bin"
 
 
 def whisper_folder(size: str) -> Path:
-    """A folder for `faster_whisper.WhisperModel`, converted on first use. `size` is like "base"."""
+    """Return the folder of a model such as "base", downloading and converting it on first use."""
     folder = home() / "whisper" / f"{size}-int8"
     if (folder / _WEIGHTS).exists():
         return folder
@@ -42,7 +44,7 @@ def _convert(source: Path, folder: str) -> None:
         config["decoder_layers"],
         config["decoder_attention_heads"],
     )
-    _Checkpoint(load_file(source / "model.safetensors")).fill(spec)
+    _WhisperWeights(load_file(source / "model.safetensors")).fill(spec)
     spec.config.suppress_ids = generation["suppress_tokens"]
     spec.config.suppress_ids_begin = generation["begin_suppress_tokens"]
     spec.config.alignment_heads = generation["alignment_heads"]
@@ -61,7 +63,7 @@ def _vocabulary(path: Path, size: int) -> list[str]:
     return tokens + [f"<|{step / 50:.2f}|>" for step in range(size - len(tokens))]
 
 
-class _Checkpoint:
+class _WhisperWeights:
     def __init__(self, tensors: dict[str, Any]) -> None:
         self._tensors = {name.removeprefix("model."): value for name, value in tensors.items()}
 
@@ -89,8 +91,6 @@ class _Checkpoint:
             self._linear(linear, *(f"{name}.{part}_proj" for part in parts.split()))
 
     def _linear(self, spec: Any, *names: str) -> None:
-        import numpy as np
-
         weights = [self._tensors[f"{name}.weight"] for name in names]
         spec.weight = np.concatenate(weights)
         spec.bias = np.concatenate(

@@ -1,4 +1,4 @@
-"""A chunk's text beside a transcript of its take, for people to read."""
+"""Lines up a chunk's text with a transcript of its take, for people to read."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,11 +16,11 @@ from zbook.pipeline.spoken.reading import SpokenText
 class WordRun:
     written: str
     heard: str
-    """The same as `written` where they sound alike, however the transcript spells them."""
+    """Equals `written` where they sound alike, however the transcript spells them."""
 
 
 def word_runs(text: str, spoken: str, heard: str, language: str) -> list[WordRun]:
-    """Their written sides make up `text`. What should have been heard is `spoken`."""
+    """Split `text` into runs that were heard as `spoken`, and runs that were heard otherwise."""
     said, caught = words_of(spoken, language), words_of(heard, language)
     written_cuts = _written_cuts(text, spoken, said)
     heard_cuts = _cuts(heard, caught)
@@ -43,7 +43,7 @@ def word_runs(text: str, spoken: str, heard: str, language: str) -> list[WordRun
 
 
 def _places(said: list[Word], caught: list[Word]) -> Iterator[tuple[int, int]]:
-    """How many words of each lie before and after every word that matches, and in all."""
+    """Yield the pairs of word indexes at both ends, and on each side of every match."""
     yield 0, 0
     sounds = ([word.sound for word in words] for words in (said, caught))
     for i, j, size in Indel.editops(*sounds).as_matching_blocks():
@@ -51,7 +51,7 @@ def _places(said: list[Word], caught: list[Word]) -> Iterator[tuple[int, int]]:
 
 
 def _cuts(text: str, words: list[Word]) -> dict[int, int]:
-    """The offset after so many words, unless it falls inside a number."""
+    """Map a count of words to the offset after them, unless that falls inside a number."""
     starts = {token.start() for token in TOKEN.finditer(text)}
     inner = {
         count: word.offset
@@ -62,7 +62,7 @@ def _cuts(text: str, words: list[Word]) -> dict[int, int]:
 
 
 def _written_cuts(text: str, spoken: str, said: list[Word]) -> dict[int, int]:
-    """As `_cuts`, in the written text, and never inside a reading."""
+    """Do as `_cuts` does for the written text, but never cut inside a reading."""
     form = SpokenText(text, readings_between(text, spoken))
     return {
         count: form.written_offset(offset)

@@ -1,4 +1,4 @@
-"""One take, heard once, and again in short pieces wherever it seems wrong."""
+"""Transcribes one take, and then again in short pieces wherever it seems wrong."""
 
 from collections.abc import Callable
 
@@ -74,7 +74,7 @@ class Hearing:
         return comparison.findings(self._leniency)
 
     def _hear_again(self, suspected: list[Finding], longest: float) -> None:
-        """Whisper's own skips and loops seldom survive other cuts and a wider search."""
+        """Transcribe suspect windows in shorter pieces. Whisper's own slips seldom recur."""
         for window in list(self._pieces):
             if any(_is_near(finding, *window) for finding in suspected):
                 del self._pieces[window]
@@ -84,15 +84,15 @@ class Hearing:
                     self._pieces[piece] = self._hear_to_the_end(*piece)
 
     def _hear_to_the_end(self, start: float, end: float) -> list[Heard]:
-        """Whisper may stop at a pause when only a word or two follow, such as a name."""
+        """Transcribe a piece, and any rest after a pause, where Whisper may stop a word early."""
         heard = self._hear(self._audio, start, end, _LATER_LOOK_BEAMS)
         rest = next_pause(self._levels, heard[-1].seconds, end) if heard else None
-        return (
-            heard if rest is None else heard + self._hear(self._audio, rest, end, _LATER_LOOK_BEAMS)
-        )
+        if rest is None:
+            return heard
+        return heard + self._hear(self._audio, rest, end, _LATER_LOOK_BEAMS)
 
     def _marks(self, comparison: Comparison) -> tuple[Mark, ...]:
-        """Whisper counts a pause towards the word after it, so starts move on to the sound."""
+        """Return when each word's sound starts. Whisper's times include the pause before it."""
         speech = voiced(self._levels)
         marks: dict[int, int] = {}
         for word, heard in comparison.matches:

@@ -1,4 +1,4 @@
-"""How loud a take is from moment to moment, and where it pauses."""
+"""Measures how loud a take is from moment to moment, and finds its pauses."""
 
 from itertools import pairwise
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from zbook.audio import Audio
 
 PER_SECOND = 100
-"""Levels in a second."""
+"""How many levels are measured in each second."""
 SILENT_PEAK = 10 ** (-60 / 20)
 
 _SMOOTHING = 4
@@ -16,7 +16,7 @@ _VOICED_DB = -30
 
 
 def levels(audio: Audio) -> NDArray[np.float64]:
-    """In decibels from the take's loudest moment, so that its volume does not matter."""
+    """Return the level of each moment, in decibels from the take's loudest one."""
     edges = np.arange(int(audio.seconds * PER_SECOND) + 1) * audio.rate // PER_SECOND
     squares = np.square(audio.samples[: edges[-1]])
     if not squares.any():
@@ -30,13 +30,12 @@ def voiced(decibels: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 
 def running_mean(values: NDArray[np.generic], width: int) -> NDArray[np.float64]:
-    """Of each whole stretch of `width` values along the last axis."""
     sums = np.insert(np.cumsum(values, axis=-1, dtype=np.float64), 0, 0, axis=-1)
     return (sums[..., width:] - sums[..., :-width]) / width
 
 
 def next_pause(decibels: NDArray[np.float64], start: float, end: float) -> float | None:
-    """The middle of the first pause between these times that has a syllable on either side."""
+    """Return the middle of the first pause between these times with a syllable on each side."""
     first, brief = round(start * PER_SECOND), PER_SECOND // 8
     speech = np.flatnonzero(voiced(decibels[first : round(end * PER_SECOND)]))[brief:-brief]
     pauses = np.flatnonzero(np.diff(speech) > PER_SECOND // 4)
@@ -48,7 +47,7 @@ def next_pause(decibels: NDArray[np.float64], start: float, end: float) -> float
 def cut_at_pauses(
     decibels: NDArray[np.float64], start: float, end: float, longest: float
 ) -> list[tuple[float, float]]:
-    """Few pieces of at most `longest` seconds, parted where it is quietest."""
+    """Cut a span into few pieces of at most `longest` seconds, where it is quietest."""
     width = PER_SECOND * 3 // 10
     quiet = running_mean(np.pad(np.maximum(decibels, -60), width // 2), width)
     cuts = [start]

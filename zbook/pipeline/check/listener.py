@@ -1,4 +1,4 @@
-"""Which languages are listened to, and the listener. Heavy libraries load only when it starts."""
+"""Checks takes with Whisper, in the languages that it knows. The model loads on first use."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -23,13 +23,13 @@ _LANGUAGES = {
 
 
 def whisper_size(language: str) -> str | None:
-    """None where Whisper mishears too much to judge a take."""
+    """Return the size of Whisper for a language, or None if it mishears too much to judge."""
     code = pace_language(language)
     return next((size for size, codes in _LANGUAGES.items() if code in codes.split()), None)
 
 
 class Listener:
-    """For use by one thread at a time."""
+    """Judges takes in one language, for one thread at a time."""
 
     def __init__(self, language: str) -> None:
         size = whisper_size(language)
@@ -43,7 +43,7 @@ class Listener:
         _ = self._whisper
 
     def judge(self, audio: Audio, spoken: str) -> Verdict:
-        """`audio` has finite samples, as a take that passed the signal checks does."""
+        """Compare what Whisper hears with `spoken`. The samples must be finite."""
         from zbook.pipeline.check.hearing import Hearing
 
         return Hearing(self._whisper.hear, audio, spoken, self.language).verdict()

@@ -1,4 +1,4 @@
-"""Faults that show in the sound alone, whatever the engine and language."""
+"""Finds the faults that show in the sound alone, whatever the engine and language."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,7 @@ _LOOP_PERIODS = range(PER_SECOND // 10, 2 * PER_SECOND)
 
 
 def check_signal(audio: Audio, *, ended: bool, expected_seconds: float) -> Verdict:
-    """`ended` is False if a limit stopped the engine. `expected_seconds` may be rough."""
+    """Judge a take by its sound. `ended` is False if a limit stopped the engine."""
     if not np.isfinite(audio.samples).all():
         return Verdict(NOT_FINITE, 1)
     decibels = levels(audio)
@@ -56,14 +56,14 @@ def check_signal(audio: Audio, *, ended: bool, expected_seconds: float) -> Verdi
 
 
 def _length_fault(seconds: float, expected: float) -> str | None:
-    """The fixed margins are for headings, whose length the text hardly foretells."""
+    """Name the fault in a take's length, if any. The fixed margins allow for short headings."""
     if seconds < max(0.5 * expected - 1, 0.1):
         return TOO_SHORT
     return TOO_LONG if seconds > 1.8 * expected + 3 else None
 
 
 def _steady_seconds(decibels: NDArray[np.float64], treble: NDArray[np.float64]) -> float:
-    """Speech swells and fades with each syllable. Hiss, hum and a held tone do not."""
+    """Count the seconds of hiss, hum or held tone, which do not swell and fade as speech does."""
     # In a take as short as a heading, most of it is enough.
     width = min(_NOISE_SECONDS * PER_SECOND, max(PER_SECOND // 2, len(decibels) * 4 // 5))
     treble = np.maximum(treble, -100)
@@ -73,7 +73,7 @@ def _steady_seconds(decibels: NDArray[np.float64], treble: NDArray[np.float64]) 
 
 
 def _looped_seconds(decibels: NDArray[np.float64], treble: NDArray[np.float64]) -> float:
-    """A narrator who repeats a word never repeats its shape this closely."""
+    """Count the seconds that repeat more exactly than a narrator could repeat a word."""
     # Tenths of a second are summed first, which keeps the search over periods quick.
     step = PER_SECOND // 10
     width, shape = _LOOP_SECONDS * 10, np.maximum([decibels, treble], -40).astype(np.float32)
@@ -93,6 +93,6 @@ def _looped_seconds(decibels: NDArray[np.float64], treble: NDArray[np.float64]) 
 
 
 def _covered_seconds(starts: NDArray[np.bool_], seconds: float) -> float:
-    """How much of the take lies in stretches of `seconds` that begin where `starts` is true."""
+    """Count the seconds covered by stretches of `seconds` that begin where `starts` is true."""
     found = np.flatnonzero(starts) / PER_SECOND
     return float(np.minimum(np.diff(found, append=np.inf), seconds).sum())

@@ -1,3 +1,5 @@
+"""Holds the result of checking a take."""
+
 from dataclasses import dataclass
 
 from zbook.audio import Mark
@@ -5,7 +7,7 @@ from zbook.audio import Mark
 UNFOLLOWED = "not understood"
 """The fault of a take that holds about the right amount of speech, of which little matches.
 
-In one take that is garbled speech. In nearly all of them, it is a listener that cannot follow.
+In one take it means garbled speech. In nearly all takes, it means that Whisper cannot follow.
 """
 
 
@@ -17,7 +19,7 @@ class Verdict:
     """About the share of the text that a listener loses, from 0 to 1. It ranks failed takes."""
     heard: str | None = None
     words: tuple[Mark, ...] = ()
-    """When each word of the spoken text that was recognised starts."""
+    """The start of each word of the spoken text that was recognised."""
 
 
 NO_AUDIO = Verdict("no audio", damage=1)

@@ -1,4 +1,4 @@
-"""What Whisper hears in a piece of speech, with no hint of what it should hear."""
+"""Transcribes a piece of speech with Whisper, which is given no hint of the text."""
 
 import os
 from typing import Any
@@ -37,7 +37,7 @@ class Whisper:
         self._tokenizer = Tokenizer(self._model.hf_tokenizer, True, "transcribe", language)
 
     def hear(self, audio: Audio, start: float, end: float, beams: int = 1) -> list[Heard]:
-        """`audio` is at RATE, and the piece lasts at most WINDOW_SECONDS."""
+        """Return the words between two times, at most WINDOW_SECONDS apart. `audio` is at RATE."""
         from faster_whisper.audio import pad_or_trim
 
         samples = audio.samples[round(start * RATE) : round(end * RATE)]

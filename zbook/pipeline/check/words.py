@@ -1,4 +1,4 @@
-"""Text reduced to what can be heard, so that two spellings of the same speech compare equal."""
+"""Reduces text to its sounds, so that two spellings of the same speech compare equal."""
 
 import unicodedata
 from bisect import bisect_right
@@ -22,24 +22,24 @@ _SILENT = regex.compile(r"[^a-z0-9]")
 
 
 class Word(NamedTuple):
-    """A word, or one character of a script without spaces."""
+    """Holds a word, or one character of a script without spaces."""
 
     sound: str
-    """In plain Latin letters. Chinese becomes pinyin, which also joins its two scripts."""
+    """The word in plain Latin letters. Chinese becomes pinyin, so its two scripts compare equal."""
     offset: int
     is_number: bool = False
-    """Written in digits, which do not tell how it was said."""
+    """Whether it is written in digits, which do not tell how it was said."""
     seconds: float = 0
 
 
 class Heard(NamedTuple):
     text: str
-    """With its punctuation, and the space before it."""
+    """The word with its punctuation, and the space before it."""
     seconds: float
 
 
 def words_of(text: str, language: str) -> list[Word]:
-    """Offsets are into `text`."""
+    """Return the words as they would be spoken, each with its offset in `text`."""
     said = spoken_form(Paragraph(text), language)
     words = []
     for match in _WORD.finditer(said.spoken):

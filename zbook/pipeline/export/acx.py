@@ -1,4 +1,4 @@
-"""ACX's audio figures: what the preset aims for, and whether a finished file meets them."""
+"""Holds the requirements of ACX, Audible's distributor, and checks a file against them."""
 
 import math
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class AcxReport:
     file: Path
     figures: dict[str, float]
     faults: list[str]
-    """The figures that are out of range."""
+    """The names of the figures that are out of range."""
 
     def __str__(self) -> str:
         shown = self.faults or list(_LIMITS)[:5]
@@ -47,7 +47,7 @@ class AcxReport:
 
 
 def credits(metadata: Metadata, language: str) -> tuple[str, str]:
-    """The opening and the closing words. Other languages than English get the names alone."""
+    """Return the opening and closing credits. Outside English they are only the names."""
     title, author, narrator = metadata.title.rstrip(". "), metadata.author, metadata.narrator
     if primary_language(language) != "en":
         names = " ".join(f"{name}." for name in (title, author, narrator) if name)
@@ -59,7 +59,7 @@ def credits(metadata: Metadata, language: str) -> tuple[str, str]:
 
 
 def check_file(path: Path) -> AcxReport:
-    """By decoding it, as a distributor would."""
+    """Decode a file, as a distributor would, and report which requirements it meets."""
     figures = {name: round(float(value), 2) for name, value in _measure(path)}
     faults = [name for name, (low, high, _) in _LIMITS.items() if not low <= figures[name] <= high]
     return AcxReport(path, figures, faults)

@@ -1,4 +1,4 @@
-"""Write the files of a layout: the audio, its subtitles and its playlist."""
+"""Writes the files of a layout: the audio, its subtitles and its playlist."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,15 +7,15 @@ from pathlib import Path
 
 from zbook.pipeline.export.cache import ChapterCache, OnEncoded
 from zbook.pipeline.export.layout import AudioFile, Layout
-from zbook.pipeline.export.mux import mux
+from zbook.pipeline.export.mux import Spans, mux
 from zbook.pipeline.export.target import writing
 from zbook.pipeline.timing.subtitles import Cue, chapter_cues, write_subtitles
 from zbook.storage import atomic_write
 
 BeforePublish = Callable[[Path, Path], None]
-"""Gets a file's final path and its finished scratch copy, just before the copy takes that name.
+"""Receives a file's final path and its finished scratch copy, just before the rename.
 
-If it raises, whatever has the name stays as it is.
+If it raises, an existing file at that path is kept.
 """
 
 
@@ -26,7 +26,7 @@ def export_book(
     book: str,
     progress: OnEncoded | None = None,
 ) -> float:
-    """Give the book's length in seconds. `book` names the part of the cache that is this book's."""
+    """Write the files, and return their length in seconds. `book` names a folder of the cache."""
     edition, publishing = layout.edition, partial(_publishing, before_publish)
     chapters = [chapter for file in layout.files for chapter in file.chapters]
     recipes = [edition.recipe(chapter.passages, layout.encoding) for chapter in chapters]
@@ -55,7 +55,7 @@ def _publishing(before_publish: BeforePublish, path: Path) -> Iterator[Path]:
         before_publish(path, scratch)
 
 
-def _cues(layout: Layout, file: AudioFile, spans_ms: list[tuple[int, int]]) -> Iterator[Cue]:
+def _cues(layout: Layout, file: AudioFile, spans_ms: Spans) -> Iterator[Cue]:
     gaps, speed = layout.edition.gaps, layout.edition.mastering.speed
     for chapter, (start_ms, _) in zip(file.chapters, spans_ms, strict=True):
         for cue in chapter_cues(chapter.passages, gaps, speed, layout.language):

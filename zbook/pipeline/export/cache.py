@@ -1,4 +1,4 @@
-"""Encoded chapters, made on other threads and kept under a name that covers their sound."""
+"""Encodes chapters on other threads, and keeps them under a digest of what made them."""
 
 import hashlib
 import json
@@ -10,8 +10,9 @@ from dataclasses import astuple, dataclass, replace
 from io import BufferedIOBase
 from pathlib import Path
 from threading import Event, Lock
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
+from zbook.audio import Samples
 from zbook.errors import ZbookError
 from zbook.machine import usable_cores
 from zbook.pipeline.export.encode import Encoding, encode, read_packets
@@ -20,24 +21,20 @@ from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.master.stitch import ChosenTake
 from zbook.storage import atomic_write
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
 # About 70 hours of speech at the default bit rate.
 MOST_BYTES = 2 * 10**9
-# Raise it when a change to stitching, mastering or encoding alters the sound.
+# Raise this when a change to stitching, mastering or encoding alters the sound.
 _REVISION = 2
 _DIGEST_BYTES = 32
 _BLOCK_SAMPLES = 2**18
 
 OnEncoded = Callable[[float, float], None]
-"""Gets the seconds that are encoded, and those that are to be."""
+"""Receives the seconds encoded so far, and the total."""
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that decides a chapter's packets."""
+    """Holds everything that decides a chapter's packets."""
 
     passages: Sequence[ChosenTake]
     gaps: Gaps
@@ -57,7 +54,7 @@ class Recipe:
 
 
 class ChapterCache:
-    """One folder for each book. A file holds the digest of its packets, and then the packets."""
+    """Keeps a folder for each book. Each file holds a digest, and then a chapter's packets."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -69,7 +66,7 @@ class ChapterCache:
         self._closed = Event()
 
     def start(self, book: str, recipe: Recipe) -> Path:
-        """Have the chapter encoded, unless it is already. Does not wait."""
+        """Start encoding the chapter unless it is cached, and return its path at once."""
         path = self._folder / book / recipe.file_name()
         with self._starting:
             if path not in self._started:
@@ -77,7 +74,7 @@ class ChapterCache:
         return path
 
     def wait(self, seconds: dict[Path, float], report: OnEncoded) -> None:
-        """For started chapters that last at most so long."""
+        """Wait for started chapters, and report progress. `seconds` has the length of each."""
         left, total = dict(seconds), sum(seconds.values())
         while left:
             wait([self._started[path] for path in left], timeout=0.2)
@@ -86,16 +83,16 @@ class ChapterCache:
             report(total - to_do, total)
 
     def packets(self, path: Path, recipe: Recipe) -> Generator[bytes]:
-        """Wait for a started chapter. If it failed, or is lost or damaged, it is encoded now."""
+        """Yield a started chapter's packets. One that failed or is damaged is encoded again."""
         self._started[path].exception()
         self._used.add(path)
-        while (file := _open_whole(path)) is None:
+        while (file := _open_intact(path)) is None:
             self._encode(path, recipe)
         with file:
             yield from self._until_closed(read_packets(file))
 
     def drop_stale(self, book: str, encoding: Encoding) -> None:
-        """Drop the book's chapters in this format that were not used just now."""
+        """Delete the book's chapters in this format that this export did not use."""
         for path in (self._folder / book).glob(f"*.{encoding.codec}-packets"):
             if path not in self._used:
                 path.unlink(missing_ok=True)
@@ -121,8 +118,8 @@ class ChapterCache:
             file.seek(0)
             file.write(digest)
 
-    def _blocks(self, path: Path, recipe: Recipe) -> Iterator[NDArray[np.float32]]:
-        """Short ones, so that a stop does not wait for a long take."""
+    def _blocks(self, path: Path, recipe: Recipe) -> Iterator[Samples]:
+        """Yield the mastered sound in short blocks, so that a stop need not wait for a take."""
         rate, samples = recipe.encoding.rate, 0
         for sound in master(recipe.passages, recipe.gaps, recipe.mastering, rate):
             for start in range(0, len(sound), _BLOCK_SAMPLES):
@@ -137,12 +134,12 @@ class ChapterCache:
             yield item
 
     def _shrink(self) -> None:
-        """Drop the chapters that were used longest ago, of any book."""
+        """Delete the least recently used chapters, of any book, down to MOST_BYTES."""
         files = [(*_stamp(path), path) for path in self._folder.glob("*/*-packets")]
-        room = MOST_BYTES
+        bytes_left = MOST_BYTES
         for _, size, path in sorted(files, reverse=True):
-            room -= size
-            if room < 0:
+            bytes_left -= size
+            if bytes_left < 0:
                 path.unlink(missing_ok=True)
 
 
@@ -158,8 +155,8 @@ def _digest(file: BufferedIOBase) -> bytes:
     return hashlib.file_digest(file, "sha256").digest()
 
 
-def _open_whole(path: Path) -> IO[bytes] | None:
-    """The file, at its first packet."""
+def _open_intact(path: Path) -> IO[bytes] | None:
+    """Open the file at its first packet. Return None if it is missing or damaged."""
     try:
         file = path.open("rb")
     except FileNotFoundError:

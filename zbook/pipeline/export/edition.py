@@ -1,4 +1,4 @@
-"""How a book is to sound in its files: the choices that export makes without speaking a word."""
+"""Combines the choices that export applies to stored takes: target, gaps and mastering."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class Edition:
 
     @classmethod
     def of(cls, target: Target, gaps: Gaps, mastering: Mastering) -> Edition:
-        """A preset overrules what does not fit it."""
+        """Combine the choices. A preset overrides the loudness and the silence around chapters."""
         if not target.preset:
             return cls(target, gaps, mastering)
         head, tail = (round(ms * mastering.speed) for ms in (acx.HEAD_MS, acx.TAIL_MS))
@@ -40,12 +40,11 @@ class Edition:
         return (chunk.seconds + self.gaps.after(chunk.break_after) / 1000) / self.mastering.speed
 
     def measure(self, passages: Sequence[ChosenTake]) -> tuple[int, float]:
-        """The highest rate among a chapter's takes, and the most seconds that it can last."""
         rate, seconds = measure(passages, self.gaps)
         return rate, seconds / self.mastering.speed + _PADDING_SECONDS
 
     def encoding(self, source_rate: int, chapter_seconds: Collection[float]) -> Encoding:
-        """A lower rate if that keeps a long book in one file. Volumes have the full rate."""
+        """Choose the encoding, with a lower sample rate only if that keeps the book in one file."""
         target = self.target
         rate = acx.RATE if target.preset else source_rate
         longest = max(chapter_seconds) if target.split else sum(chapter_seconds)

@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 
-from zbook.audio import to_frame
+from zbook.audio import Samples, to_frame
 from zbook.errors import UsageError
 from zbook.pipeline.export.formats.table import FORMATS, in_words
 
 if TYPE_CHECKING:
     import av
-    import numpy as np
-    from numpy.typing import NDArray
 
 Packets = Callable[[], Iterable[bytes]]
 """Waits for a chapter and returns its packets. It may be called more than once."""
@@ -84,7 +82,7 @@ def longest_seconds(encoding: Encoding) -> float:
     return FORMATS[encoding.format].most_samples / encoding.rate
 
 
-def encode(blocks: Iterable[NDArray[np.float32]], encoding: Encoding, file: IO[bytes]) -> None:
+def encode(blocks: Iterable[Samples], encoding: Encoding, file: IO[bytes]) -> None:
     """Write the sound to `file` as one or more packets, each after its length in two bytes."""
     import av
     import numpy as np

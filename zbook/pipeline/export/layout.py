@@ -1,4 +1,4 @@
-"""Which chapters go into which files, and under which tags."""
+"""Decides which chapters go into which files, and with which tags."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,9 +20,9 @@ class AudioChapter:
     title: str
     passages: Sequence[ChosenTake]
     part: int = 0
-    """From 1, if the chapter is too long for one file."""
+    """Counts from 1 if the chapter is too long for one file, and is 0 otherwise."""
     seconds: float = 0
-    """The most that it can last, once it is laid out."""
+    """An upper bound on its length, which `lay_out` fills in."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,6 @@ class AudioFile:
     tags: Tags
     chapters: list[AudioChapter]
     subtitles: Sequence[Path] = ()
-    """The extension of each gives its kind."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Layout:
     files: list[AudioFile]
     playlist: Path | None
     notes: list[str]
-    """How the files differ from what was asked for."""
+    """Tell the user how the files differ from what was asked for."""
 
     @property
     def output(self) -> Path:
@@ -77,7 +76,7 @@ def lay_out(
     if target.split:
         files = _chapter_files(target.path, target.format, tags, parts)
     elif len(groups := _even_groups([part.seconds for part in parts], longest)) == 1:
-        whole = AudioFile(target.path, _listing(tags, parts), parts)
+        whole = AudioFile(target.path, _with_chapters(tags, parts), parts)
         return Layout(edition, encoding, metadata.language, [whole], None, notes)
     else:
         volumes = [parts[group] for group in groups]
@@ -92,7 +91,7 @@ def lay_out(
     return Layout(edition, encoding, metadata.language, files, playlist, notes)
 
 
-def _listing(tags: Tags, chapters: list[AudioChapter]) -> Tags:
+def _with_chapters(tags: Tags, chapters: list[AudioChapter]) -> Tags:
     return replace(tags, chapters=tuple(chapter.title for chapter in chapters))
 
 
@@ -100,12 +99,12 @@ def _chapter_files(
     folder: Path, format: str, tags: Tags, chapters: list[AudioChapter]
 ) -> list[AudioFile]:
     paths = numbered_paths(folder, format, [(c.number, c.part, c.title) for c in chapters])
-    # Libraries sort by track, so parts and opening credits move the later chapters on.
+    # Audiobook apps sort by track, so parts and opening credits move the later chapters on.
     files, shift = [], int(chapters[0].number == 0)
     for path, chapter in zip(paths, chapters, strict=True):
         shift += chapter.part > 1
         own = replace(tags, title=chapter.title, track=str(chapter.number + shift))
-        files.append(AudioFile(path, _listing(own, [chapter]), [chapter]))
+        files.append(AudioFile(path, _with_chapters(own, [chapter]), [chapter]))
     return files
 
 
@@ -118,7 +117,9 @@ def _volume_files(
     short = [(n, 0, f"{safe_name(tags.title)[:30]}, part {n} of {count}") for n, _, _ in names]
     paths = numbered_paths(folder, format, short)
     return [
-        AudioFile(path, _listing(replace(tags, title=title, track=f"{n}/{count}"), volume), volume)
+        AudioFile(
+            path, _with_chapters(replace(tags, title=title, track=f"{n}/{count}"), volume), volume
+        )
         for path, (n, _, title), volume in zip(paths, names, volumes, strict=True)
     ]
 
@@ -135,7 +136,7 @@ def _in_parts(edition: Edition, chapter: AudioChapter, longest: float) -> Iterat
 
 
 def _even_groups(lengths: list[float], longest: float) -> list[slice]:
-    """As few runs as stay within `longest`, and of much the same length."""
+    """Split `lengths` into the fewest runs that fit in `longest`, as evenly as possible."""
 
     def cuts(limit: float) -> list[int]:
         starts, filled = [0], 0.0

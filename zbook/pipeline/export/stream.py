@@ -1,5 +1,6 @@
 """Encodes sound as bytes that can be played before the rest exists."""
 
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from zbook.audio import Audio, to_frame
@@ -27,20 +28,6 @@ MEDIA_TYPES = {name: stream.media_type for name, stream in _STREAMS.items()}
 _MUXER_OPTIONS = {"flush_packets": "1", "fflags": "bitexact"}
 
 
-class _Buffer:
-    """Collects a muxer's bytes. It cannot seek, so the muxer marks the length as unknown."""
-
-    def __init__(self) -> None:
-        self._pieces: list[bytes] = []
-
-    def write(self, piece: bytes) -> None:
-        self._pieces.append(piece)
-
-    def empty(self) -> bytes:
-        pieces, self._pieces = self._pieces, []
-        return b"".join(pieces)
-
-
 class StreamEncoder:
     """Encodes one stream, for one thread at a time."""
 
@@ -49,8 +36,10 @@ class StreamEncoder:
 
         kind = _STREAMS[format]
         encoding = choose_encoding(kind.format, kind.rate or source_rate, 0)
-        self.rate, self._buffer = encoding.rate, _Buffer()
-        self._container = av.open(self._buffer, "w", kind.muxer, container_options=_MUXER_OPTIONS)
+        self.rate, self._ready = encoding.rate, bytearray()
+        # This cannot seek, so the muxer marks the length as unknown.
+        pipe = SimpleNamespace(write=self._ready.extend)
+        self._container = av.open(pipe, "w", kind.muxer, container_options=_MUXER_OPTIONS)
         stream = self._container.add_stream(encoding.codec, self.rate)
         assert isinstance(stream, av.AudioStream)
         encoding.configure(stream.codec_context)
@@ -65,4 +54,6 @@ class StreamEncoder:
         if is_last:
             self._container.mux(self._stream.encode(None))
             self._container.close()
-        return self._buffer.empty()
+        ready = bytes(self._ready)
+        self._ready.clear()
+        return ready

@@ -1,4 +1,4 @@
-"""What a file says about itself."""
+"""Holds the tags of an audio file, under names that all formats share."""
 
 import re
 from dataclasses import dataclass
@@ -31,20 +31,20 @@ class Tags:
     publisher: str = ""
 
     def texts(self) -> dict[str, str]:
-        """Those that are not empty, under names that each container maps to its own."""
+        """Return the tags that are not empty, under names that each format maps to its own."""
         part = self.series and self.series_part
         texts = {
             "title": self.title,
             "album": self.album,
             "artist": self.author,
             "album_artist": self.author,
-            # Libraries read the narrator from the composer.
+            # Audiobook apps read the narrator from the composer.
             "composer": self.narrator,
             "narrator": self.narrator,
             "track": self.track,
             "genre": "Audiobook",
             "series": self.series,
-            "series_part": part,
+            "series-part": part,
             "grouping": f"{self.series} #{part}" if part else self.series,
             "album_sort": part and f"{self.series} {part} - {self.album}",
             "description": self.description,
@@ -57,7 +57,7 @@ class Tags:
         return {name: storable(text) for name, text in texts.items() if text}
 
     def language_code(self) -> str:
-        """In the three letters of ISO 639-2, which MP4 tracks and ID3 require."""
+        """Return the language's three-letter ISO 639-2 code, which MP4 and ID3 require."""
         from langcodes import Language
 
         try:
@@ -67,7 +67,7 @@ class Tags:
 
 
 def book_tags(metadata: Metadata) -> Tags:
-    """For the whole book in one file, with the chapters still to be named."""
+    """Return the tags of the whole book, without its chapters' titles."""
     return Tags(
         title=metadata.title,
         album=metadata.title,
@@ -84,5 +84,5 @@ def book_tags(metadata: Metadata) -> Tags:
 
 
 def storable(text: str) -> str:
-    """A NUL would end a tag early, and a lone surrogate has no encoding."""
+    """Replace NULs, which would end a tag early, and lone surrogates, which have no encoding."""
     return re.sub(r"[\x00\ud800-\udfff]", "\ufffd", text)

@@ -1,4 +1,4 @@
-"""Which files an export writes, and whether it can."""
+"""Names the files that an export writes, and checks that they can be written."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _CHOICES = in_words(FORMATS)
 # The end of "Vol. 2" or "draft.10" is part of a name.
 _EXTENSION = re.compile(r"\.([a-z][a-z0-9]{1,3})")
 _MOST_NAME_BYTES = 150
-# The number after a selection is another chapter's, which may share the folder.
+# A selection's closing credits get this number, since the next chapter may share the folder.
 _AFTER_ANY_SELECTION = 999
 
 
@@ -31,11 +31,11 @@ class Target:
     preset: str | None = None
     subtitles: str | None = None
     names_playlist: bool = False
-    """Whether the playlist's name has the format, as the folder holds another format too."""
+    """Whether the playlist's name includes the format, because the folder holds a second one."""
 
 
 def choose_target(out: Path | None, format: str | None, split: bool, metadata: Metadata) -> Target:
-    """The path comes back absolute, so that a job can be resumed from any folder."""
+    """Decide the output's path and format. The path is absolute, so a job resumes from anywhere."""
     format = format and format.lower()
     if format and format not in FORMATS:
         raise UsageError(f"zbook cannot write the format {format!r}. Choose {_CHOICES}.")
@@ -64,7 +64,7 @@ def choose_target(out: Path | None, format: str | None, split: bool, metadata: M
 def output_paths(
     target: Target, title: str, chapters: list[tuple[int, str]], whole_book: bool = True
 ) -> list[Path]:
-    """As far as they are known before the book's length is."""
+    """Return the paths that an export writes, unless the book proves too long for them."""
     audio, playlists = [target.path], []
     if target.split:
         names = [(number, 0, name) for number, name in with_credits(target, chapters, whole_book)]
@@ -78,7 +78,6 @@ def output_paths(
 def with_credits(
     target: Target, chapters: list[tuple[int, str]], whole_book: bool
 ) -> list[tuple[int, str]]:
-    """The numbers and titles of what is exported."""
     if not target.preset:
         return chapters
     closing = max(chapters[-1][0] + 1, 0 if whole_book else _AFTER_ANY_SELECTION)
@@ -86,7 +85,7 @@ def with_credits(
 
 
 def numbered_paths(folder: Path, format: str, names: list[tuple[int, int, str]]) -> list[Path]:
-    """From a number, a part of it or 0, and a title. The names sort in that order."""
+    """Return a path for each (number, part or 0, title), named so that they sort in that order."""
     # Three digits even for a few chapters, so that selections from one book sort together.
     digits = max([3, *(len(str(number)) for number, _, _ in names)])
     stems = (
@@ -97,13 +96,13 @@ def numbered_paths(folder: Path, format: str, names: list[tuple[int, int, str]])
 
 
 def volume_folder(target: Target) -> Path:
-    """Libraries take a folder for one book."""
+    """Return the folder for a long book's volumes. Audiobook apps take a folder for one book."""
     folder = target.path.parent
     return folder if folder.name == target.path.stem else target.path.with_suffix("")
 
 
 def playlist_path(target: Target, folder: Path, title: str, selection: list[int]) -> Path:
-    """A selection of chapters has its own, or it would replace that of the whole book."""
+    """Return the playlist's path. A selection of chapters gets one apart from the whole book's."""
     which = f" (chapters {selection[0]}-{selection[-1]})" if selection else ""
     which += f" ({target.format})" if target.names_playlist else ""
     return folder / f"{safe_name(title) or 'audiobook'}{which}.m3u8"
@@ -114,7 +113,7 @@ def subtitle_path(audio: Path, kind: str) -> Path:
 
 
 def check_writable(paths: list[Path]) -> None:
-    """Raise now what writing would raise later. Leaves nothing behind."""
+    """Raise the error that writing these paths would raise later, and leave nothing behind."""
     for path in paths:
         with writing(path):
             if path.exists() and not path.is_file():
@@ -145,7 +144,7 @@ def _extension(path: Path) -> str | None:
 
 
 def safe_name(title: str) -> str:
-    """Fit for any file system that a player may have, and neither hidden nor like an option."""
+    """Make a title a file name that any file system takes, with no leading dot or dash."""
     from pathvalidate import sanitize_filename
 
     words = " ".join(re.sub(r"[\x00-\x1f/\\|:]", " ", title).split())

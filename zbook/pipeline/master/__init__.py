@@ -1,20 +1,16 @@
-"""Stitched takes to finished sound: even, at one loudness, with safe peaks. See docs/sound.md."""
+"""Joins takes into a chapter with even levels, one loudness and safe peaks. See docs/sound.md."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from zbook.audio import Samples
 from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.master.stitch import ChosenTake
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 
 def master(
     passages: Sequence[ChosenTake], gaps: Gaps, mastering: Mastering, rate: int
-) -> Iterator[NDArray[np.float32]]:
-    """One finished chapter, in blocks no longer than a take. It depends on no other chapter."""
+) -> Iterator[Samples]:
+    """Yield one finished chapter, in blocks no longer than a take. No other chapter affects it."""
     from zbook.pipeline.master.chapter import finished_blocks
 
     return finished_blocks(passages, gaps, mastering, rate)

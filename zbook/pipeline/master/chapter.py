@@ -1,11 +1,10 @@
-"""The second pass over a chapter's takes, which makes the sound that the first one planned."""
+"""Makes a chapter's sound at the levels that `plan_powers` chose."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from zbook.audio import Audio, fade_edges
+from zbook.audio import Audio, Samples, fade_edges
 from zbook.pipeline.master.filters import change_tempo, k_weighted
 from zbook.pipeline.master.limiter import bring_to
 from zbook.pipeline.master.plan import plan_powers
@@ -17,7 +16,7 @@ _ROOM_TONE_DB = -75
 
 def finished_blocks(
     passages: Sequence[ChosenTake], gaps: Gaps, mastering: Mastering, rate: int
-) -> Iterator[NDArray[np.float32]]:
+) -> Iterator[Samples]:
     powers = iter(plan_powers(passages, gaps, mastering))
     blocks = stitch(
         passages,
@@ -29,20 +28,18 @@ def finished_blocks(
     return _with_room_tone(blocks) if mastering.by_rms else blocks
 
 
-def _finished(audio: Audio, power: float, mastering: Mastering) -> NDArray[np.float32]:
+def _finished(audio: Audio, power: float, mastering: Mastering) -> Samples:
     if not power:
         return audio.samples[:0]
     if mastering.speed != 1:
         audio = fade_edges(change_tempo(audio, mastering.speed))
-    weighted, lift = (
-        audio if mastering.by_rms else k_weighted(audio),
-        10 ** (mastering.headroom_db / 20),
-    )
+    weighted = audio if mastering.by_rms else k_weighted(audio)
+    lift = 10 ** (mastering.headroom_db / 20)
     return bring_to(power * lift**2, audio, weighted) / lift
 
 
-def _with_room_tone(blocks: Iterator[NDArray[np.float32]]) -> Iterator[NDArray[np.float32]]:
-    """Under the speech too, so that it never switches on or off."""
+def _with_room_tone(blocks: Iterator[Samples]) -> Iterator[Samples]:
+    """Add faint noise, under the speech too, so that it never switches on or off."""
     random = np.random.default_rng(0)
     width = 12**0.5 * 10 ** (_ROOM_TONE_DB / 20)
     for block in blocks:

@@ -1,4 +1,4 @@
-"""Where a take that holds several paragraphs can be parted."""
+"""Finds where to cut a take that holds several paragraphs."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from zbook.audio import Audio, Mark
 from zbook.pipeline.book import PARAGRAPH_BREAK
 from zbook.pipeline.check.levels import PER_SECOND, levels
 
-# Under the softest consonant, and longer than the closure of a "p" or "t".
+# A pause is quieter than the softest consonant, and longer than the closure of a "p" or "t".
 _PAUSE_DB = -38
 _SHORTEST_PAUSE_SECONDS = 0.13
 _HEARING_ERROR_SECONDS = 0.35
@@ -20,7 +20,7 @@ _MOST_UNMARKED_LETTERS = 20
 def paragraph_cuts(
     take: Audio, spoken: str, marks: Sequence[Mark], marks_are_heard: bool
 ) -> list[tuple[int, float]]:
-    """In order, the sample to cut at and the second at which the marks open that paragraph."""
+    """Return each cut, in order: its sample, and the second at which the marks put it."""
     starts = [found.end() for found in re.finditer(PARAGRAPH_BREAK, spoken)]
     if marks_are_heard and starts:
         pauses = _pauses(take)
@@ -33,7 +33,7 @@ def paragraph_cuts(
 
 
 def _heard_start(spoken: str, marks: Sequence[Mark], offset: int) -> float | None:
-    """From the paragraph's first word or, if that was not heard, from the nearest that was."""
+    """Estimate when a paragraph starts, from the nearest word that Whisper heard."""
 
     def letters_to(mark: Mark) -> int:
         low, high = sorted((offset, mark.offset))
@@ -47,14 +47,14 @@ def _heard_start(spoken: str, marks: Sequence[Mark], offset: int) -> float | Non
 
 
 def _pauses(take: Audio) -> list[tuple[float, float]]:
-    """Those with sound on both sides."""
+    """Return the start and end of each pause that has sound on both sides."""
     sound = np.flatnonzero(levels(take) > _PAUSE_DB) / PER_SECOND
     before = np.flatnonzero(np.diff(sound) > _SHORTEST_PAUSE_SECONDS)
     return [(float(sound[index]), float(sound[index + 1])) for index in before]
 
 
 def _pause_near(pauses: list[tuple[float, float]], seconds: float) -> float | None:
-    """The middle of the likeliest: a paragraph's pause outlasts that of a comma beside it."""
+    """Return the middle of the likeliest pause. A paragraph's outlasts that of a comma."""
     near = [
         (end - start - distance, (start + end) / 2)
         for start, end in pauses

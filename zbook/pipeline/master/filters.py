@@ -1,4 +1,4 @@
-"""The FFmpeg filters that mastering uses."""
+"""Applies the FFmpeg filters that mastering needs."""
 
 import numpy as np
 

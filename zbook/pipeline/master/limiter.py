@@ -1,4 +1,10 @@
-"""Gain that dips around peaks. It sees a whole piece at once, so it delays nothing."""
+"""Sets a piece's level, with dips in gain around its peaks. Nothing is delayed.
+
+FFmpeg's alimiter does not see peaks between samples, and cannot give an "s" a lower ceiling.
+On 41 s of Piper's speech at -16 LUFS, the worst true peak after AAC, mp3 or Opus was -3.7 dB with
+this code, and -2.1 dB with alimiter, which took 1.7 times as long. Oversampled fourfold, it gave
+-3.0 dB in 9 times as long. It reached -3.5 dB only when every vowel was limited 2 dB harder.
+"""
 
 from functools import cache
 
@@ -17,7 +23,7 @@ _HISS_HERTZ = 4000
 
 _CEILING = 10 ** (_CEILING_DB / 20)
 _HOP_SECONDS = 0.002
-# Hops on each side of a peak. The dip spans a pitch period, so it does not roughen the voice.
+# A dip lasts this many hops to each side. It spans a pitch period, or it would roughen the voice.
 _HOLD = 3
 _MOST_MAKE_UP = 10 ** (12 / 20)
 _CLOSE_ENOUGH = 10 ** (0.02 / 20)
@@ -29,7 +35,7 @@ _NEAR = 0.6
 
 
 def bring_to(power: float, audio: Audio, weighted: Audio) -> NDArray[np.float32]:
-    """`audio` with no peak over the ceiling, at the level that gives `weighted` this power."""
+    """Scale `audio` by the gain that gives `weighted` this power, and limit its peaks."""
     hop = round(_HOP_SECONDS * audio.rate)
     energy, wanted = energies(weighted.samples, hop), power * len(audio.samples)
     if not energy.any():
@@ -49,7 +55,7 @@ def bring_to(power: float, audio: Audio, weighted: Audio) -> NDArray[np.float32]
 
 
 def _hiss_margins(audio: Audio, hop: int) -> NDArray[np.float32]:
-    """For each hop, a factor for its peak: 1 for a vowel, and more for a hiss."""
+    """Return a factor for each hop's peak: 1 for a vowel, and more for a hiss."""
     slopes = energies(np.diff(audio.samples, prepend=audio.samples[:1]), hop)
     slope_of_hiss = (2 * np.pi * _HISS_HERTZ / audio.rate) ** 2
     hiss = np.minimum(slopes / (energies(audio.samples, hop) * slope_of_hiss + 1e-20), 1)
@@ -59,11 +65,11 @@ def _hiss_margins(audio: Audio, hop: int) -> NDArray[np.float32]:
 def _solve(
     peaks: NDArray[np.float32], shares: NDArray[np.floating], plain: float
 ) -> tuple[float, NDArray[np.float32]]:
-    """The gain away from peaks, and that of each hop, which bring `shares` to a sum of 1."""
-    room, gain = _CEILING / np.maximum(_spread(peaks), 1e-9), plain
+    """Return the gain away from peaks, and each hop's gain, that make `shares` sum to 1."""
+    allowed, gain = _CEILING / np.maximum(_spread(peaks), 1e-9), plain
     # What the dips take from the loudness is made up, which deepens them a little.
     for _ in range(_MOST_ROUNDS):
-        curve = _smooth(np.minimum(room, gain))
+        curve = _smooth(np.minimum(allowed, gain))
         lack = float((curve**2 * shares).sum()) ** -0.5
         if lack < _CLOSE_ENOUGH or gain >= plain * _MOST_MAKE_UP:
             break
@@ -83,13 +89,13 @@ def _raise_to_true_peaks(
 
 @cache
 def _interpolator() -> NDArray[np.float32]:
-    """Windowed sincs for a quarter and a half of a sample to either side."""
+    """Return filters that give the wave a quarter and half a sample to either side."""
     times = np.arange(_TAPS + 1) - _TAPS // 2 - np.array([[-0.5], [-0.25], [0.25], [0.5]])
     return np.asarray(np.sinc(times) * np.sinc(times / (_TAPS // 2 + 1)), np.float32)
 
 
 def _spread(peaks: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Wider than `_smooth` by a hop, so that the smoothed gain is low enough all through a peak."""
+    """Widen each peak a hop more than `_smooth` reaches, so that smoothing cannot expose it."""
     reach = _HOLD + 1
     return np.asarray(sliding_window_view(np.pad(peaks, reach), len(peaks)).max(axis=0))
 

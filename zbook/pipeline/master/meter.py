@@ -1,9 +1,9 @@
-"""Measures of sound. A power is a mean square, and an energy a sum of squares."""
+"""Measures sound. A power is a mean square, and an energy a sum of squares."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zbook.audio import Audio
+from zbook.audio import Audio, Samples
 from zbook.pipeline.check.levels import running_mean
 
 STEP_SECONDS = 0.1
@@ -24,30 +24,29 @@ def power_at_lufs(loudness: float) -> float:
     return power_of(loudness - _LUFS_OFFSET)
 
 
-def in_rows(samples: NDArray[np.float32], width: int) -> NDArray[np.float32]:
-    """The last row is filled with silence."""
+def in_rows(samples: Samples, width: int) -> Samples:
     return np.pad(samples, (0, -len(samples) % width)).reshape(-1, width)
 
 
-def energies(samples: NDArray[np.float32], width: int) -> NDArray[np.float32]:
-    """Of each run of `width` samples."""
+def energies(samples: Samples, width: int) -> NDArray[np.float32]:
+    """Return the energy of each run of `width` samples."""
     rows = in_rows(samples, width)
     return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
 
 def gated_power(powers: NDArray[np.floating]) -> float:
-    """The mean of those within 10 dB of the mean, which leaves pauses out, as in BS.1770."""
+    """Average the powers within 10 dB of their mean, which leaves out pauses, as in BS.1770."""
     sounding = powers[powers > powers.max(initial=0) * power_of(-60)]
     return float(sounding[sounding >= sounding.mean() / 10].mean()) if len(sounding) else 0.0
 
 
 def programme_power(steps: NDArray[np.floating]) -> float:
-    """BS.1770's integrated loudness, from the K-weighted power of each step."""
+    """Return BS.1770's integrated loudness as a power, given each step's K-weighted power."""
     return gated_power(running_mean(np.pad(steps, (0, max(4 - len(steps), 0))), 4))
 
 
 def periodicity(audio: Audio) -> float:
-    """How well the louder moments repeat at a voice's pitch: near 1 for a hum, 0 for a hiss."""
+    """Measure how well the louder moments repeat at a voice's pitch: 1 for a hum, 0 for a hiss."""
     run = audio.rate // (2 * _HARMONICS_HERTZ)
     width = round(_PITCH_FRAME_SECONDS * audio.rate / run) * run
     rows = in_rows(audio.samples, width)

@@ -1,4 +1,4 @@
-"""Takes to a stream of sound: silent edges trimmed, and a narrator's pauses put in."""
+"""Joins takes into one stream: trims their silent edges, and puts pauses between them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,15 +8,13 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zbook.audio import Audio, Mark, fade_edges, resample
+from zbook.audio import Audio, Mark, Samples, fade_edges, resample
 from zbook.errors import ZbookError
 from zbook.pipeline.book import PARAGRAPH_BREAK, Break
 from zbook.pipeline.master.settings import Gaps
 
 if TYPE_CHECKING:
-    import numpy as np
     import soundfile
-    from numpy.typing import NDArray
 
 _WINDOW_SECONDS = 0.01
 # An "f" or "th" lies about 30 dB under the loudest vowel, and starts more softly still.
@@ -32,9 +30,9 @@ class ChosenTake:
     marks: tuple[Mark, ...]
     break_after: Break
     text: str = ""
-    """As written."""
+    """The text as the book writes it."""
     marks_are_heard: bool = False
-    """The marks are Whisper's word starts, which are rough, and not the engine's own."""
+    """Whether the marks are Whisper's rough word starts, and not the engine's own."""
     pause_ms: int | None = None
     """The silence after it, in place of the gap for its break."""
 
@@ -44,19 +42,19 @@ class ChosenTake:
 
 @dataclass(frozen=True)
 class Stretch:
-    """One paragraph of a take, from its first sound to its last, in the take's seconds."""
+    """Says where one paragraph's sound starts and ends, in seconds of its take."""
 
     opens: float
     """Moments from here on belong to this paragraph."""
     first: float
     last: float
     shift: float
-    """From the take's time to the chapter's."""
+    """Add this to a time in the take to get the time in the chapter."""
 
 
 @dataclass(frozen=True)
 class Placed:
-    """Where a passage lies in its stitched chapter, in seconds."""
+    """Says where a take lies in its stitched chapter, in seconds."""
 
     stretches: tuple[Stretch, ...]
 
@@ -69,14 +67,14 @@ class Placed:
         return self.stretches[-1].last + self.stretches[-1].shift
 
     def at(self, take_seconds: float) -> float:
-        """When a moment of the stored take is heard. One in a cut pause goes to the next sound."""
+        """Return when a moment of the take is heard. One in a cut pause moves to the next sound."""
         stretch = [each for each in self.stretches if each.opens <= take_seconds][-1]
         return min(max(take_seconds, stretch.first), stretch.last) + stretch.shift
 
 
 @dataclass(frozen=True)
-class Piece:
-    """A trimmed paragraph, and the second of the chapter at which it begins."""
+class TrimmedPiece:
+    """Holds one paragraph of a take, trimmed, and the second of the chapter at which it begins."""
 
     audio: Audio
     start: float
@@ -92,9 +90,9 @@ def stitch(
     gaps: Gaps,
     rate: int,
     speed: float = 1,
-    finish: Callable[[Audio], NDArray[np.float32]] = lambda audio: audio.samples,
-) -> Iterator[NDArray[np.float32]]:
-    """One chapter, in blocks no longer than a take.
+    finish: Callable[[Audio], Samples] = lambda audio: audio.samples,
+) -> Iterator[Samples]:
+    """Yield one chapter's sound, in blocks no longer than a take.
 
     `finish` gets each piece in turn, at `rate`, and must bring it to `speed`.
     """
@@ -104,7 +102,7 @@ def stitch(
         return round(seconds / speed * rate)
 
     written, end = 0, gaps.lead_in_ms / 1000
-    for piece in chain.from_iterable(lay_out(passages, gaps)):
+    for piece in chain.from_iterable(place_pieces(passages, gaps)):
         pause = max(sample_at(piece.start) - written, 0)
         samples = finish(resample(piece.audio, rate))
         yield from silence(pause, rate)
@@ -115,8 +113,8 @@ def stitch(
     yield from silence(sample_at(end) - written, rate)
 
 
-def lay_out(passages: Iterable[ChosenTake], gaps: Gaps) -> Iterator[list[Piece]]:
-    """The pieces of each passage. There is at least one, which a silent take leaves empty."""
+def place_pieces(passages: Iterable[ChosenTake], gaps: Gaps) -> Iterator[list[TrimmedPiece]]:
+    """Yield the pieces of each take, placed in the chapter. A silent take has one empty piece."""
     now = gaps.lead_in_ms / 1000
     for passage in passages:
         pieces = _pieces(passage, now, gaps.paragraph_ms / 1000)
@@ -125,12 +123,11 @@ def lay_out(passages: Iterable[ChosenTake], gaps: Gaps) -> Iterator[list[Piece]]
 
 
 def timeline(passages: Iterable[ChosenTake], gaps: Gaps) -> Iterator[Placed]:
-    for pieces in lay_out(passages, gaps):
+    for pieces in place_pieces(passages, gaps):
         yield Placed(tuple(piece.stretch for piece in pieces))
 
 
-def silence(length: int, rate: int) -> Iterator[NDArray[np.float32]]:
-    """That many samples, a second at a time."""
+def silence(length: int, rate: int) -> Iterator[Samples]:
     import numpy as np
 
     for start in range(0, length, rate):
@@ -138,17 +135,17 @@ def silence(length: int, rate: int) -> Iterator[NDArray[np.float32]]:
 
 
 def trim(audio: Audio) -> Audio:
-    """Without its silent edges, but for a margin, and faded so that it joins with no click."""
+    """Cut the silent edges down to a margin, and fade them so that a join makes no click."""
     return fade_edges(Audio(audio.samples[sounding(audio)], audio.rate))
 
 
 def sounding(audio: Audio) -> slice:
-    """The samples that `trim` keeps."""
+    """Return the range of samples that `trim` keeps."""
     return _with_margins(*_sound_edges(audio), audio.rate)
 
 
 def measure(passages: Sequence[ChosenTake], gaps: Gaps) -> tuple[int, float]:
-    """The highest rate among a chapter's takes, and the most seconds that it can last."""
+    """Return the highest sample rate of a chapter's takes, and the most seconds it can last."""
     rate, seconds = 0, (gaps.lead_in_ms + gaps.lead_out_ms) / 1000
     for passage in passages:
         with _open_take(passage.take) as take:
@@ -182,11 +179,11 @@ def _with_margins(first: int, last: int, rate: int) -> slice:
     return slice(max(0, first - round(_LEAD_SECONDS * rate)), last + round(_TAIL_SECONDS * rate))
 
 
-def _pieces(passage: ChosenTake, now: float, gap: float) -> list[Piece]:
+def _pieces(passage: ChosenTake, now: float, gap: float) -> list[TrimmedPiece]:
     from zbook.pipeline.master.cuts import paragraph_cuts
 
     take = _read_take(passage.take)
-    rate, pieces = take.rate, list[Piece]()
+    rate, pieces = take.rate, list[TrimmedPiece]()
     cuts = paragraph_cuts(take, passage.spoken, passage.marks, passage.marks_are_heard)
     for (begin, marked), (end, _) in pairwise([(0, -inf), *cuts, (len(take.samples), inf)]):
         paragraph = Audio(take.samples[begin:end], rate)
@@ -195,7 +192,7 @@ def _pieces(passage: ChosenTake, now: float, gap: float) -> list[Piece]:
         opens = min(marked, pieces[-1].stretch.last + _WINDOW_SECONDS) if pieces else marked
         shift = now - (begin + kept.start) / rate
         stretch = Stretch(opens, (begin + first) / rate, (begin + last) / rate, shift)
-        pieces.append(Piece(fade_edges(Audio(paragraph.samples[kept], rate)), now, stretch))
+        pieces.append(TrimmedPiece(fade_edges(Audio(paragraph.samples[kept], rate)), now, stretch))
         now = pieces[-1].end + gap
     return pieces
 

@@ -1,1 +1,1 @@
-"""When each sentence is heard, and subtitles."""
+"""Finds when each sentence is heard, and writes subtitles."""

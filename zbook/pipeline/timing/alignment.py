@@ -1,18 +1,16 @@
-"""When each written sentence is heard in its take. See docs/subtitles.md."""
+"""Finds when each written sentence is heard in its take. See docs/subtitles.md."""
 
 from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import regex
 
 from zbook.audio import Mark
 from zbook.pipeline.book import PARAGRAPH_BREAK
+from zbook.pipeline.master.stitch import ChosenTake
 from zbook.pipeline.sentences import TOKEN, sentence_starts
-
-if TYPE_CHECKING:
-    from zbook.pipeline.master.stitch import ChosenTake
 
 _LETTER = regex.compile(r"[\p{L}\p{N}]")
 _POSSIBLE_END = regex.compile(r"[\p{Sentence_Terminal}…\n]+")
@@ -22,14 +20,14 @@ _WORDS_AROUND = 2
 class Sentence(NamedTuple):
     start: int
     end: int
-    """Offsets into the written text."""
+    """`start` and `end` are offsets into the written text."""
     start_seconds: float
     end_seconds: float
-    """In the stored take. A sentence lasts until the next starts, or the take ends."""
+    """Both times are in the stored take. A sentence lasts until the next one or the take's end."""
 
 
 def sentence_times(passage: ChosenTake, language: str) -> list[Sentence]:
-    """In order, and together they hold all of the text but the space between them."""
+    """Return a take's sentences and their times, in order. Together they hold all of its text."""
     from zbook.pipeline.timing.pauses import start_seconds
 
     text = passage.text or passage.spoken
@@ -47,14 +45,14 @@ def sentence_times(passage: ChosenTake, language: str) -> list[Sentence]:
 
 
 def lacks_times(text: str, spoken: str, marks: Iterable[Mark], language: str) -> bool:
-    """Whether a sentence after the first has no mark at its start."""
+    """Return whether any sentence after the first has no mark at its start."""
     letters = _letter_offsets(spoken)
     marked = {0, *(bisect_left(letters, mark.offset) for mark in marks)}
     return not marked.issuperset(_starts(text, spoken, letters, language))
 
 
 def near_sentence_ends(words: tuple[Mark, ...], spoken: str) -> tuple[Mark, ...]:
-    """The first and last words, and those around wherever a sentence or paragraph may end."""
+    """Keep the first and last words, and those around each possible end of a sentence."""
     offsets = [word.offset for word in words]
     ends = [0, *(end.end() for end in _POSSIBLE_END.finditer(spoken)), len(spoken)]
     places = {bisect_left(offsets, end) for end in ends}
@@ -63,12 +61,12 @@ def near_sentence_ends(words: tuple[Mark, ...], spoken: str) -> tuple[Mark, ...]
 
 
 def _letter_offsets(spoken: str) -> list[int]:
-    """Places are counted in spoken letters, as marks differ on whether quotes come before them."""
+    """Return each letter's offset. Places count letters, as marks differ on including quotes."""
     return [letter.start() for letter in _LETTER.finditer(spoken)]
 
 
 def _starts(text: str, spoken: str, letters: list[int], language: str) -> dict[int, int]:
-    """The place of each sentence, and its offset in `text`. One that is silent joins another."""
+    """Map each sentence's place to its offset in `text`. A silent one joins its neighbour."""
     paragraphs = (match.end() for match in regex.finditer(PARAGRAPH_BREAK + r"\s*", text))
     written = sorted({*sentence_starts(text, language), *paragraphs})
     starts = {0: len(text) - len(text.lstrip())}
@@ -80,7 +78,7 @@ def _starts(text: str, spoken: str, letters: list[int], language: str) -> dict[i
 
 
 def _spoken_offsets(text: str, spoken: str, offsets: list[int]) -> list[int]:
-    """Words and punctuation that both forms have are the fixed points between them."""
+    """Translate offsets in `text` to offsets in `spoken`, by the tokens that both share."""
     if text == spoken:
         return offsets
     from rapidfuzz.distance import Levenshtein

@@ -1,4 +1,4 @@
-"""Sentence starts that no mark gives, estimated from a take's pace and its pauses.
+"""Estimates the sentence starts that no mark gives, from a take's pace and its pauses.
 
 A place in the text is the number of spoken letters before it.
 """
@@ -25,7 +25,7 @@ _PACE_VARIANCE = 0.04
 def start_seconds(
     passage: ChosenTake, places: list[int], known: dict[int, float], letters: int
 ) -> list[float]:
-    """The rising time of each place, and then the take's end. `places` rise from 0."""
+    """Return the time of each place, and then the take's end. `places` rise from 0."""
     try:
         with soundfile.SoundFile(passage.take) as take:
             seconds = take.frames / take.samplerate
@@ -55,12 +55,12 @@ class _Pauses:
         is_pause = silences >= _SHORTEST_PAUSE_SECONDS
         self._ends = sounds[1:][is_pause] / PER_SECOND
         self._worth = _WORTH_OF_A_SECOND * np.minimum(silences[is_pause], _LONGEST_PAUSE_SECONDS)
-        # A clock that all but stands in silence. It must rise, to be read both ways.
+        # This clock counts only speech. It creeps on in silence, so that it can be inverted.
         self._clock = np.insert(np.cumsum(speech + 1e-3), 0, 0) / PER_SECOND
         self._moments = np.arange(len(self._clock)) / PER_SECOND
 
     def estimate(self, missing: list[int], known: dict[int, float]) -> dict[int, float]:
-        """Each missing place lies between two known ones."""
+        """Return a time for each missing place, which must lie between two known ones."""
         anchors, times = sorted(known), dict[int, float]()
         for after, run in groupby(missing, key=lambda place: bisect_left(anchors, place)):
             first, last = anchors[after - 1], anchors[after]
@@ -70,7 +70,7 @@ class _Pauses:
         return times
 
     def _fit(self, shares: NDArray[np.float64], start: float, end: float) -> list[float]:
-        """The longest pauses that leave each sentence about its share of the speech."""
+        """Choose the longest pauses that leave each sentence about its share of the speech."""
         first, last = np.interp([start, end], self._moments, self._clock)
         expected = first + shares * (last - first)
         even = np.interp(expected[1:-1], self._clock, self._moments).clip(start, end)

@@ -1,13 +1,12 @@
-"""The text as written, timed by sentence, as WebVTT or SRT. See docs/subtitles.md."""
+"""Writes the book's text, timed by sentence, as WebVTT or SRT. See docs/subtitles.md."""
 
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
-if TYPE_CHECKING:
-    from zbook.pipeline.master.settings import Gaps
-    from zbook.pipeline.master.stitch import ChosenTake
+from zbook.pipeline.master.settings import Gaps
+from zbook.pipeline.master.stitch import ChosenTake, timeline
 
 SUBTITLES = ("vtt", "srt")
 
@@ -27,7 +26,7 @@ class Cue(NamedTuple):
 def chapter_cues(
     passages: Sequence[ChosenTake], gaps: Gaps, speed: float, language: str
 ) -> Iterator[Cue]:
-    """Seconds from the chapter's start. They never overlap, and each word is in one cue."""
+    """Yield a chapter's cues, timed from its start. None overlap, and each word is in one."""
     held: Cue | None = None
     for start, end, text in _sentence_cues(passages, gaps, language):
         cue = Cue(start / speed, end / speed, text)
@@ -42,7 +41,7 @@ def chapter_cues(
 
 
 def write_subtitles(file: TextIO, kind: str, cues: Iterable[Cue]) -> None:
-    """`kind` is one of SUBTITLES, and `file` encodes as UTF-8."""
+    """Write cues to a UTF-8 file. `kind` is one of SUBTITLES."""
     head, point, escape = {"vtt": ("WEBVTT\n\n", ".", _as_vtt), "srt": ("", ",", _as_srt)}[kind]
     file.write(head)
     for number, cue in enumerate(cues, 1):
@@ -51,7 +50,6 @@ def write_subtitles(file: TextIO, kind: str, cues: Iterable[Cue]) -> None:
 
 
 def _sentence_cues(passages: Sequence[ChosenTake], gaps: Gaps, language: str) -> Iterator[Cue]:
-    from zbook.pipeline.master.stitch import timeline
     from zbook.pipeline.timing.alignment import sentence_times
 
     for passage, placed in zip(passages, timeline(passages, gaps), strict=True):

@@ -1,1 +1,1 @@
-"""The output formats."""
+"""Holds the table of output formats, and a writer for each."""

@@ -34,8 +34,8 @@ _CRC16_PERIOD = 2**15 - 1
 
 def write(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
     count = len(chapters)
-    # A chapter's time gains a digit at 100 hours.
-    start = len(_metadata(encoding, tags, [0] * count, [(0, 0)] * count)) + count + _SPARE_BYTES
+    untimed = _metadata(encoding.rate, tags, [0] * count, [(0, 0)] * count)
+    start = len(untimed) + count + _SPARE_BYTES  # A chapter's time gains a digit at 100 hours.
     lengths, seek_points, number = [], [], 0
     with path.open("wb") as file:
         file.seek(start)
@@ -47,27 +47,23 @@ def write(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets
                 number += 1
             lengths.append((number - first) * FLAC_BLOCK)
         file.seek(0)
-        file.write(_metadata(encoding, tags, lengths, seek_points, start))
+        file.write(_metadata(encoding.rate, tags, lengths, seek_points, start))
     return spans_of(lengths, encoding.rate)
 
 
 def _metadata(
-    encoding: Encoding,
-    tags: Tags,
-    lengths: list[int],
-    seek_points: list[tuple[int, int]],
-    size: int = 0,
+    rate: int, tags: Tags, lengths: list[int], seek_points: list[tuple[int, int]], size: int = 0
 ) -> bytes:
     """Return all that comes before the sound, padded to `size`."""
     mono_16_bit = 15 << 36
-    sound = encoding.rate << 44 | mono_16_bit | sum(lengths)
+    sound = rate << 44 | mono_16_bit | sum(lengths)
     # The frames' sizes and the sound's MD5 stay zero, which means that they are not known.
     bare = _FILE_START + struct.pack(">2H6xQ16x", FLAC_BLOCK, FLAC_BLOCK, sound)
     head, seek_table = BytesIO(bare), mutagen.flac.SeekTable(None)
     seek_table.seekpoints = [mutagen.flac.SeekPoint(*point, FLAC_BLOCK) for point in seek_points]
     comments = mutagen.flac.VCFLACDict()
     comments.vendor = "zbook"
-    comments.extend(vorbis.comments(tags, spans_of(lengths, encoding.rate)).items())
+    comments.extend(vorbis.comments(tags, spans_of(lengths, rate)).items())
     flac = mutagen.flac.FLAC(BytesIO(bare))
     flac.metadata_blocks += [seek_table, comments]
     if tags.cover:
@@ -83,11 +79,11 @@ def _renumbered(frame: bytes, number: int) -> bytes:
     number_end = _NUMBER_AT + (leading_ones or 1)
     body_at = number_end + _RATE_BYTES.get(frame[2] & 0xF, 0) + 1
     header = frame[:_NUMBER_AT] + _coded(number) + frame[number_end : body_at - 1]
-    header += bytes([_crc8(header)])
+    header += bytes([_crc(header, _CRC8)])
     body = frame[body_at:-2]
     # A CRC is linear, so the body need not be read: the change that the header makes to it
     # is carried past as many zeros.
-    change = _past_zeros(_crc16(header) ^ _crc16(frame[:body_at]), len(body))
+    change = _past_zeros(_crc(header, _CRC16) ^ _crc(frame[:body_at], _CRC16), len(body))
     return header + body + (int.from_bytes(frame[-2:]) ^ change).to_bytes(2)
 
 
@@ -100,17 +96,10 @@ def _coded(number: int) -> bytes:
     return bytes([lead, *[0x80 | number >> shift & 0x3F for shift in range(6 * more - 6, -1, -6)]])
 
 
-def _crc8(data: bytes) -> int:
-    crc, table = 0, _byte_table(_CRC8)
+def _crc(data: bytes, polynomial: int) -> int:
+    crc, table, shift = 0, _byte_table(polynomial), polynomial.bit_length() - 9
     for byte in data:
-        crc = table[crc ^ byte]
-    return crc
-
-
-def _crc16(data: bytes) -> int:
-    crc, table = 0, _byte_table(_CRC16)
-    for byte in data:
-        crc = table[crc >> 8 ^ byte] ^ (crc & 0xFF) << 8
+        crc = table[crc >> shift ^ byte] ^ (crc & (1 << shift) - 1) << 8
     return crc
 
 

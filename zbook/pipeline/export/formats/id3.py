@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import batched
 from pathlib import Path
 
+from zbook.pipeline.export.mux import Spans
 from zbook.pipeline.export.tags import MOST_LISTED, UNKNOWN_LANGUAGE, Tags, storable
 
 _HEADER_BYTES = 10
@@ -28,16 +29,11 @@ _TEXT_FRAMES = {
     "album_sort": b"TSOA",
     "publisher": b"TPUB",
 }
-_USER_FRAMES = {
-    "narrator": "NARRATOR",
-    "series": "SERIES",
-    "series_part": "SERIES-PART",
-    "description": "DESCRIPTION",
-}
+_USER_FRAMES = ("narrator", "series", "series-part", "description")
 _DATE = re.compile(r"([0-9]{4})(?:-([0-9]{2})-([0-9]{2}))?")
 
 
-def whole_tag(tags: Tags, spans_ms: list[tuple[int, int]]) -> bytes:
+def whole_tag(tags: Tags, spans_ms: Spans) -> bytes:
     frames = _frames(tags, spans_ms)
     size_digits = bytes(len(frames) >> shift & 0x7F for shift in (21, 14, 7, 0))
     return b"ID3\3\0\0" + size_digits + frames
@@ -48,7 +44,7 @@ def frames_size(tags: Tags) -> int:
     return len(_frames(tags, [(0, 0)] * len(tags.chapters)))
 
 
-def fill_tag(path: Path, tags: Tags, spans_ms: list[tuple[int, int]]) -> None:
+def fill_tag(path: Path, tags: Tags, spans_ms: Spans) -> None:
     """Overwrite the file's padded tag in place, so that no audio has to move."""
     frames = _frames(tags, spans_ms)
     with path.open("r+b") as file:
@@ -58,7 +54,7 @@ def fill_tag(path: Path, tags: Tags, spans_ms: list[tuple[int, int]]) -> None:
         file.write(frames.ljust(space, b"\0"))
 
 
-def _frames(tags: Tags, spans_ms: list[tuple[int, int]]) -> bytes:
+def _frames(tags: Tags, spans_ms: Spans) -> bytes:
     frames = list(_book_frames(tags))
     if tags.cover:
         frames.append(_frame(b"APIC", _FRONT_COVER + tags.cover.jpeg))
@@ -76,7 +72,7 @@ def _book_frames(tags: Tags) -> Iterator[bytes]:
         if name in _TEXT_FRAMES:
             yield _text(_TEXT_FRAMES[name], text)
         elif name in _USER_FRAMES:
-            yield _text(b"TXXX", _USER_FRAMES[name], text)
+            yield _text(b"TXXX", name.upper(), text)
     yield _text(b"TXXX", "ITUNESMEDIATYPE", "Audiobook")
     # iTunes and its heirs show a comment only if it is marked as English.
     yield _frame(b"COMM", b"\x01eng" + _utf16("") + _utf16(texts["comment"]))

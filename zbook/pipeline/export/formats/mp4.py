@@ -4,15 +4,14 @@ mutagen writes the tags, because FFmpeg writes either standard atoms or free-for
 """
 
 import os
-import struct
 from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import av
 from mutagen import MutagenError
-from mutagen.mp4 import MP4, MP4Cover
+from mutagen.mp4 import MP4, Atoms, MP4Cover
 
 from zbook.pipeline.export.encode import Encoding, Packets
 from zbook.pipeline.export.mux import Spans, copy_packets, spans_of
@@ -20,7 +19,6 @@ from zbook.pipeline.export.tags import MOST_LISTED, Tags, storable
 
 # The samples before a chapter's first real one.
 _DELAY = 1024
-_HEADER_BYTES = 8
 _AUDIOBOOK = 2
 _MOST_QUICKTIME_TITLE_BYTES = 2**16 - 1
 _MOST_TRACKS = 2**16 - 1
@@ -42,12 +40,7 @@ _ATOMS = {
     "©day": "date",
 }
 # These have no standard atom that audiobook apps read.
-_FREE_FORM = {
-    "----:com.apple.iTunes:SERIES": "series",
-    "----:com.apple.iTunes:SERIES-PART": "series_part",
-    "----:com.apple.iTunes:PUBLISHER": "publisher",
-    "----:com.apple.iTunes:LANGUAGE": "language",
-}
+_FREE_FORM = ("series", "series-part", "publisher", "language")
 
 
 def write(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
@@ -59,9 +52,8 @@ def write(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets
     with av.open(str(path), "w", format="mp4", container_options=options) as container:
         # The tags lie before the sound. They replace this comment, so the sound need not move.
         container.metadata["comment"] = " " * _most_bytes(items)
-        lengths = copy_packets(
-            container, encoding, chapters, _DELAY, {"language": tags.language_code()}
-        )
+        language = {"language": tags.language_code()}
+        lengths = copy_packets(container, encoding, chapters, _DELAY, language)
         spans = spans_of(lengths, encoding.rate, _DELAY, _DELAY)
         container.set_chapters(
             [
@@ -84,7 +76,9 @@ def write(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets
 def _items(tags: Tags) -> dict[str, Any]:
     texts = tags.texts()
     items: dict[str, Any] = {atom: texts[name] for atom, name in _ATOMS.items() if name in texts}
-    items |= {atom: texts[name].encode() for atom, name in _FREE_FORM.items() if name in texts}
+    for name in _FREE_FORM:
+        if name in texts:
+            items[f"----:com.apple.iTunes:{name.upper()}"] = texts[name].encode()
     items["stik"] = _AUDIOBOOK
     if tags.track:
         number, _, total = tags.track.partition("/")
@@ -115,9 +109,8 @@ def _save_items(path: Path, items: dict[str, Any]) -> None:
 def _mend_nero_titles(path: Path, titles: list[bytes]) -> None:
     """Cut long titles in the Nero list between characters. Readers refuse FFmpeg's cut."""
     with path.open("r+b") as file:
-        for name in (b"moov", b"udta", b"chpl"):
-            _enter(file, name)
-        file.seek(9, os.SEEK_CUR)  # The version, flags and count.
+        nero_list = Atoms(file)[b"moov", b"udta", b"chpl"]
+        file.seek(nero_list.offset + 17)  # The size, name, version, flags and count.
         for title in titles:
             file.seek(9, os.SEEK_CUR)  # The start, and the title's length.
             if len(title) > _MOST_NERO_TITLE_BYTES:
@@ -125,12 +118,3 @@ def _mend_nero_titles(path: Path, titles: list[bytes]) -> None:
                 file.write((kept.encode() + _ELLIPSIS).ljust(_MOST_NERO_TITLE_BYTES))
             else:
                 file.seek(len(title), os.SEEK_CUR)
-
-
-def _enter(file: IO[bytes], wanted: bytes) -> None:
-    """Seek past other boxes to the body of this one."""
-    while True:
-        size, name = struct.unpack(">I4s", file.read(_HEADER_BYTES))
-        if name == wanted:
-            return
-        file.seek(size - _HEADER_BYTES, os.SEEK_CUR)

@@ -4,34 +4,21 @@ from mutagen.flac import Picture
 from mutagen.id3 import PictureType
 
 from zbook.pipeline.cover import Cover
+from zbook.pipeline.export.mux import Spans
 from zbook.pipeline.export.tags import Tags, storable
 from zbook.pipeline.timing.subtitles import timestamp
 
 _THREE_DIGITS = 1000
-_FIELDS = {
-    "title": "TITLE",
-    "album": "ALBUM",
-    "artist": "ARTIST",
-    "album_artist": "ALBUMARTIST",
-    "composer": "COMPOSER",
-    "narrator": "NARRATOR",
-    "genre": "GENRE",
-    "series": "SERIES",
-    "series_part": "SERIES-PART",
-    "grouping": "GROUPING",
-    "album_sort": "ALBUMSORT",
-    # FFmpeg takes DESCRIPTION and COMMENT for one field, so only one of them can be used.
-    "comment": "DESCRIPTION",
-    "language": "LANGUAGE",
-    "date": "DATE",
-    "publisher": "PUBLISHER",
-}
+# Other tags keep their own names, in capitals.
+_RENAMED = {"album_artist": "ALBUMARTIST", "album_sort": "ALBUMSORT", "comment": "DESCRIPTION"}
 
 
-def comments(tags: Tags, spans_ms: list[tuple[int, int]]) -> dict[str, str]:
-    fields = {_FIELDS[name]: text for name, text in tags.texts().items() if name in _FIELDS}
-    if tags.track:
-        fields.update(zip(("TRACKNUMBER", "TRACKTOTAL"), tags.track.split("/"), strict=False))
+def comments(tags: Tags, spans_ms: Spans) -> dict[str, str]:
+    # FFmpeg takes DESCRIPTION and COMMENT for one field, so only the comment is written.
+    texts = {name: text for name, text in tags.texts().items() if name != "description"}
+    fields = {_RENAMED.get(name, name.upper()): text for name, text in texts.items()}
+    if track := fields.pop("TRACK", None):
+        fields.update(zip(("TRACKNUMBER", "TRACKTOTAL"), track.split("/"), strict=False))
     chapters = list(enumerate(zip(tags.chapters, spans_ms, strict=False)))
     # FFmpeg reads three digits, so CHAPTER1000NAME would rename a chapter 100 that came before it.
     for index, (title, (start, _)) in chapters[_THREE_DIGITS:] + chapters[:_THREE_DIGITS]:
