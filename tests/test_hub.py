@@ -239,7 +239,7 @@ def test_a_live_download_keeps_its_partial_file(downloads):
 
 def test_a_command_stops_without_waiting_for_its_download(downloads, tmp_path):
     process, _ = downloads.stall(
-        "from zbook.cli import main; from zbook.engines import piper; "
+        "from zbook.cli import main; from zbook.engines.piper import engine as piper; "
         "piper.REPO, piper._files = 'a/b', lambda name: ['big/weights']; "
         f"main(['say', 'Hello.', '-o', {str(tmp_path / 'hello.wav')!r}])"
     )
