@@ -51,12 +51,57 @@ def test_every_engine_setting_has_an_option():
 
 
 def test_every_public_name_is_in_the_manual():
-    assert set(zbook.__all__) <= set(re.findall(r"\w+", read("docs/python.md")))
+    """A function must stand as `name(`, since some are also the names of fields and arguments."""
+    manual = read("docs/python.md")
+    for name in zbook.__all__:
+        assert (f"`{name}`" if isinstance(getattr(zbook, name), type) else f"`{name}(") in manual
 
 
 def test_the_readme_lists_every_page():
     pages = {f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md")}
     assert pages <= set(re.findall(r"\((docs/[\w-]+\.md)\)", read("README.md")))
+
+
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", read(page), flags=re.M | re.S)
+
+
+def anchors(page):
+    """Return the anchors that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.+)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_every_path_that_the_architecture_names_exists():
+    """Its paths start at the root or at the package, but for those in ZBOOK_HOME."""
+    page = prose("docs/architecture.md")
+    in_home = re.search(r"^### Files in `ZBOOK_HOME`.*?^#", page, re.M | re.S)[0]
+    path = re.compile(r"`([\w./*-]+(?:/|\.(?:py|toml|js|css|txt)))`")
+    paths = set(path.findall(page)) - set(path.findall(in_home))
+    assert len(paths) > 50
+    assert [p for p in paths if not any([*ROOT.glob(p), *ROOT.glob(f"zbook/{p}")])] == []
+
+
+def test_the_architectures_layout_has_every_package():
+    tree = re.search(r"^    zbook/\n(.*?)^    tests/", read("docs/architecture.md"), re.M | re.S)[1]
+    parents, drawn = [], set()
+    for indent, name in re.findall(r"^ {6}( *)(\w+)/", tree, re.M):
+        parents[len(indent) // 2 :] = [name]
+        drawn.add(ROOT.joinpath("zbook", *parents))
+    assert all(folder.is_dir() for folder in drawn)
+    for pattern in "*", "api/*", "jobs/*", "pipeline/*":
+        assert {file.parent for file in ROOT.glob(f"zbook/{pattern}/__init__.py")} <= drawn
 
 
 PROJECT = tomllib.loads(read("pyproject.toml"))["project"]
