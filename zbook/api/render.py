@@ -66,16 +66,16 @@ def render(
             raise UsageError("--sample is spoken here, so it does not go with --cluster.")
         check_address(cluster)
     shelf = find_books(books, command.choices(None)["lexicon"])
-    with closing(Failures(len(shelf.books), alone=shelf.is_one_book)) as batch:
+    with closing(Failures(len(shelf.books), alone=shelf.is_one_book)) as failures:
         if sample:
             with connect_to_read() as connection:
                 planner = Planner(Workspace.of(connection))
-                return _speak_samples(shelf, command, planner, batch, progress)
+                return _speak_samples(shelf, command, planner, failures, progress)
         with open_workspace() as workspace:
             planner = Planner(workspace)
-            works = _save_jobs(shelf, command, planner, batch)
+            works = _save_jobs(shelf, command, planner, failures)
             open_engine = planner.casting.open_engine
-            return batch.finish(
+            return failures.finish(
                 [work.job for work in works],
                 lambda: finish_jobs(
                     workspace, works, open_engine, force=force, progress=progress, cluster=cluster
@@ -101,15 +101,17 @@ def _check_for_shelf(shelf: Shelf, command: Command, planner: Planner) -> None:
             require_language_of(voice, choices["language"])
 
 
-def _drafts(shelf: Shelf, command: Command, planner: Planner, batch: Failures) -> Iterator[Draft]:
+def _drafts(
+    shelf: Shelf, command: Command, planner: Planner, failures: Failures
+) -> Iterator[Draft]:
     """Yield a draft for each book, and leave out any that is a copy of another."""
     if not shelf.is_one_book:
         _check_for_shelf(shelf, command, planner)
     recogniser, first = Recogniser(planner.workspace), dict[str, Path]()
     paths = {path_text(path.resolve()): path for path in shelf.books}
-    for path in batch.each("Planning", shelf.books):
+    for path in failures.each("Planning", shelf.books):
         draft = None
-        with batch.trying(path):
+        with failures.trying(path):
             draft = Draft(path, command, planner, recogniser)
         if draft is None:
             continue
@@ -118,41 +120,39 @@ def _drafts(shelf: Shelf, command: Command, planner: Planner, batch: Failures) -
             yield draft
         else:
             log.info("%s is a copy of %s, and is not rendered twice.", path, original)
-            batch.leave_out()
+            failures.leave_out()
 
 
-def _save_jobs(shelf: Shelf, command: Command, planner: Planner, batch: Failures) -> list[Work]:
+def _save_jobs(shelf: Shelf, command: Command, planner: Planner, failures: Failures) -> list[Work]:
     workspace, output = planner.workspace, command.choices(None)["output"]
     is_library = not shelf.is_one_book and (output is not None or shelf.has_folder)
     library = Library(Path(output or ".").absolute(), workspace) if is_library else None
     drafts = []
-    for draft in _drafts(shelf, command, planner, batch):
-        with batch.trying(draft.path):
-            batch.lock(draft.path, draft.found.job_id)
+    for draft in _drafts(shelf, command, planner, failures):
+        with failures.trying(draft.path):
+            failures.lock(draft.path, draft.found.job_id)
             draft.choose_export(library, is_one_of_several=not shelf.is_one_book)
             drafts.append(draft)
     say_what_is_kept(drafts)
     _refuse_shared_outputs(drafts)
     cast, works = [], []
-    for draft in batch.each("Checking", _with_voices(drafts, planner, batch)):
-        with batch.trying(draft.path):
+    for draft in failures.each("Checking", _with_voices(drafts, planner, failures)):
+        with failures.trying(draft.path):
             draft.cast()
             cast.append(draft)
-    for draft in batch.each("Saving", cast):
-        with batch.trying(draft.path):
+    for draft in failures.each("Saving", cast):
+        with failures.trying(draft.path):
             draft.save()
-            is_quick, force = not shelf.is_one_book, command.force
-            works.append(
-                work_for(workspace, draft.job, draft.export, force=force, is_quick=is_quick)
-            )
+            job, export, is_quick = draft.job, draft.export, not shelf.is_one_book
+            works.append(work_for(workspace, job, export, force=command.force, is_quick=is_quick))
     return works
 
 
-def _with_voices(drafts: list[Draft], planner: Planner, batch: Failures) -> list[Draft]:
+def _with_voices(drafts: list[Draft], planner: Planner, failures: Failures) -> list[Draft]:
     """Return the books whose voice is found. If they share one that fails, raise one error."""
     voiced, narrators = [], set()
     for draft in drafts:
-        with batch.trying(draft.path):
+        with failures.trying(draft.path):
             voice = planner.casting.voice(
                 None, draft.metadata.language, draft.choices, draft.earlier
             )
@@ -165,15 +165,18 @@ def _with_voices(drafts: list[Draft], planner: Planner, batch: Failures) -> list
 
 
 def _speak_samples(
-    shelf: Shelf, command: Command, planner: Planner, batch: Failures, progress: OnProgress | None
+    shelf: Shelf,
+    command: Command,
+    planner: Planner,
+    failures: Failures,
+    progress: OnProgress | None,
 ) -> list[Result]:
     results, titles = [], Counter[str]()
-    for draft in _drafts(shelf, command, planner, batch):
-        with batch.trying(draft.path):
+    for draft in _drafts(shelf, command, planner, failures):
+        with failures.trying(draft.path):
             choices = draft.choices.changed(output=command.choices(None)["output"])
-            choices = choices.changed(
-                max_seconds=min(choices["max_seconds"], LONGEST_CHUNK_SECONDS)
-            )
+            longest = min(choices["max_seconds"], LONGEST_CHUNK_SECONDS)
+            choices = choices.changed(max_seconds=longest)
             paced = plan_sample(
                 planner, draft.tagged_book, choices, draft.earlier, command.chapters
             )
@@ -187,7 +190,7 @@ def _speak_samples(
             results.append(
                 say_plan(planner, paced, choices, draft.earlier, target, command.force, progress)
             )
-    return batch.conclude(results)
+    return failures.conclude(results)
 
 
 def _refuse_shared_outputs(drafts: list[Draft]) -> None:

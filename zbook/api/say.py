@@ -151,9 +151,9 @@ def _speak_checked(
 ) -> tuple[Audio, Result]:
     with spoken_in_scratch(plan, job, casting, progress) as (workspace, spoken):
         chunks = workspace.jobs.chunks(job)
-        passages = [chosen_take(workspace.takes, job, queued) for queued in chunks]
-        rate, _ = measure(passages, export.gaps)
-        blocks = master(passages, export.gaps, export.mastering, rate)
+        takes = [chosen_take(workspace.takes, job, stored) for stored in chunks]
+        rate, _ = measure(takes, export.gaps)
+        blocks = master(takes, export.gaps, export.mastering, rate)
         audio, path = Audio(np.concatenate(list(blocks)), rate), os.fspath(export.target.path)
         export = replace(export, written=Written(path, [path], seconds=audio.seconds))
         result = result_of(workspace, job, export, chunks, spoken)

@@ -1,6 +1,7 @@
 """Defines the commands for stored jobs: resume, export, status and clean."""
 
 import sys
+from functools import partial
 from typing import Any
 
 import click
@@ -22,7 +23,7 @@ from zbook.storage import size_text
 @options.json_option
 def resume(job: str | None, as_json: bool, **values: Any) -> None:
     """Finish a job: by default, the latest unfinished one."""
-    run_and_report(lambda progress: zbook.resume(job, progress=progress, **values), as_json)
+    run_and_report(partial(zbook.resume, job, **values), as_json)
 
 
 @click.command(cls=options.GroupedCommand)
@@ -41,7 +42,7 @@ def export(job: str | None, as_json: bool, **values: Any) -> None:
     zbook export -o book.mp3 --paragraph-gap-ms 900
     """
     values.update(tags=options.take_tags(values, "language"))
-    run_and_report(lambda progress: zbook.export(job, progress=progress, **values), as_json)
+    run_and_report(partial(zbook.export, job, **values), as_json)
 
 
 @click.command()

@@ -78,10 +78,6 @@ def _kilobits(_: click.Context, __: click.Parameter, given: str | None) -> int |
     return None if given is None else click.INT(given.lower().removesuffix("k"))
 
 
-def _listed(given: tuple[str, ...]) -> list[str]:
-    return [word.strip() for words in given for word in words.split(",")]
-
-
 json_option = option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 force_option = FILES.option("--force", is_flag=True, help="Replace a file that is in the way.")
 dialogue_option = option("--dialogue-voice", metavar="VOICE", help="The voice for quoted speech.")
@@ -94,13 +90,7 @@ model_dir_option = MODEL.option(
 
 kept_options = _all(
     KEPT.option("--reset", is_flag=True, help="Drop all options that the book's job has kept."),
-    KEPT.option(
-        "--forget",
-        metavar="OPTION",
-        multiple=True,
-        callback=lambda _, __, given: _listed(given),
-        help="Drop one option that the job has kept, such as lexicon.",
-    ),
+    KEPT.option("--forget", metavar="OPTION", multiple=True, help="Drop one, such as lexicon."),
 )
 
 text_options = _all(
@@ -127,7 +117,7 @@ selection_options = _all(
         "--keep",
         metavar="KIND",
         multiple=True,
-        callback=lambda _, __, given: _listed(given) or None,
+        callback=lambda _, __, given: given or None,
         help=f"Read what would be skipped: {', '.join(SKIP_KINDS)}.",
     ),
 )

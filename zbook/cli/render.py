@@ -4,6 +4,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,7 +12,6 @@ import click
 import zbook
 from zbook.cli import options
 from zbook.cli.display import clock, print_json, print_table, progress_bar, summarise
-from zbook.jobs.progress import OnProgress
 from zbook.jobs.results import Result, Unfinished
 from zbook.pipeline.book import PARAGRAPH_BREAK
 from zbook.pipeline.read.readers import READERS
@@ -38,11 +38,11 @@ cluster_option = options.SERVER.option(
 )
 
 
-def run_and_report(run: Callable[[OnProgress], list[Result]], as_json: bool) -> None:
+def run_and_report(run: Callable[..., list[Result]], as_json: bool) -> None:
     """Run a command with a progress bar, print its results, and set the exit status."""
     try:
         with progress_bar() as progress:
-            results = run(progress)
+            results = run(progress=progress)
     except Unfinished as error:
         if error.results:
             _report(error.results, as_json)
@@ -90,7 +90,7 @@ def render(books: tuple[str, ...], as_json: bool, **values: Any) -> None:
     zbook render shelf/ -o library/
     """
     values.update(options=options.take_engine_options(values), tags=options.take_tags(values))
-    run_and_report(lambda progress: zbook.render(books, progress=progress, **values), as_json)
+    run_and_report(partial(zbook.render, books, **values), as_json)
 
 
 @click.command(cls=options.GroupedCommand, epilog=_BOOK_FORMATS)

@@ -1,5 +1,6 @@
 """Defines the commands that mend a book: review, retake, corrections and undo."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -61,9 +62,7 @@ def retake(names: tuple[str, ...], say: str | None, as_json: bool, **values: Any
     if not names:
         raise UsageError("Name at least one CHUNK. `zbook review` gives their numbers.")
     job, numbers = _job_and_numbers(names, "A chunk is named by its number in `zbook review`")
-    run_and_report(
-        lambda progress: zbook.retake(numbers, job, progress=progress, **values), as_json
-    )
+    run_and_report(partial(zbook.retake, numbers, job, **values), as_json)
 
 
 @click.command()
@@ -95,9 +94,7 @@ def undo(names: tuple[str, ...], as_json: bool, force: bool) -> None:
     `zbook corrections` gives their numbers. With no JOB, the one that it last showed.
     """
     job, numbers = _job_and_numbers(names, "Give a number from `zbook corrections`")
-    run_and_report(
-        lambda progress: zbook.undo(numbers, job, force=force, progress=progress), as_json
-    )
+    run_and_report(partial(zbook.undo, numbers, job, force=force), as_json)
 
 
 def _job_and_numbers(names: tuple[str, ...], advice: str) -> tuple[str | None, list[int]]:
@@ -116,10 +113,7 @@ def _pronounce(say: str, names: tuple[str, ...], as_json: bool, force: bool, **o
             "--say finds its own chunks. Leave out CHUNK, --text, --replace, --accept and --take."
         )
     (written, spoken), job = typed_entry(say), next(iter(names), None)
-    run_and_report(
-        lambda progress: zbook.pronounce(written, spoken, job, force=force, progress=progress),
-        as_json,
-    )
+    run_and_report(partial(zbook.pronounce, written, spoken, job, force=force), as_json)
 
 
 COMMANDS = (review, retake, corrections, undo)

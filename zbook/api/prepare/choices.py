@@ -63,8 +63,9 @@ def given_values(
 
 
 def as_list(names: Collection[str]) -> list[str]:
-    """Return the names as a list. One string may hold several, with commas between them."""
-    return [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names)
+    """Return the names in one string or several, each of which may list some with commas."""
+    texts = [names] if isinstance(names, str) else names
+    return [name.strip() for text in texts for name in text.split(",")]
 
 
 @dataclass(frozen=True)

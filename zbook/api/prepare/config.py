@@ -37,8 +37,8 @@ def read_config(check: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
     # The server's options make sense only once its address is known.
     options = sorted(document.items(), key=lambda entry: entry[0] != "server")
     lines: dict[str, int] = {}
-    entries = [(False, *each) for each in options] + [(True, *each) for each in voices.items()]
-    for is_language, key, value in entries:
+    entries = [(False, each) for each in options] + [(True, each) for each in voices.items()]
+    for is_language, (key, value) in entries:
         line = _line_of(key, text, after=_line_of("voices", text) - 1 if is_language else 0)
         try:
             name = _language(key) if is_language else _option(key, value)
