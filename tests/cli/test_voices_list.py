@@ -22,6 +22,11 @@ def test_a_language_has_a_choice_of_voices_with_its_default_first(listed, given,
     assert {voice["language"] for voice in voices.values()} == {language}
 
 
+@pytest.mark.parametrize("code", ["no", "nb", "nn-NO"])
+def test_each_code_for_norwegian_has_the_voice_that_is_listed_for_it(listed, code):
+    assert list(listed("--language", code)) == [f"piper:{builtin_voice(code).name}"]
+
+
 def test_accent_and_sex_are_shown_only_where_they_are_stated(cli, listed):
     voices = {name: (voice["accent"], voice["sex"]) for name, voice in listed().items()}
     assert voices["kokoro:bm_george"] == ("British", "male")

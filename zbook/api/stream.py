@@ -3,27 +3,34 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 import numpy as np
 
-from zbook.api import StrPath
-from zbook.api.prepare.cast import settle_model_dir
+from zbook.api import StrPath, absolute
+from zbook.api.prepare.cast import heeded_options
 from zbook.api.prepare.choices import Choices, given_values
 from zbook.api.prepare.planner import Planner
 from zbook.api.say import as_book
-from zbook.api.stream_takes import TakeMaker
 from zbook.audio import Audio, Flac
-from zbook.engines.interface import Take
+from zbook.engines.interface import Request, Take
 from zbook.engines.options import EngineOptions
+from zbook.engines.pool import EnginePool
 from zbook.engines.table import SPECS
 from zbook.errors import UsageError, ZbookError
+from zbook.jobs.addresses import content_key, seed_for, take_key
+from zbook.jobs.speak.policy import seeds_worth_trying
 from zbook.jobs.store.database import connect_to_read
 from zbook.jobs.store.workspace import Workspace
 from zbook.pipeline.book import PARAGRAPH_BREAK, Chunk
+from zbook.pipeline.check.listener import Listener, whisper_size
+from zbook.pipeline.check.signal import check_signal
 from zbook.pipeline.check.verdict import Verdict
 from zbook.pipeline.export.stream import MEDIA_TYPES, StreamEncoder
 from zbook.pipeline.master import master
@@ -41,6 +48,7 @@ MOST_STREAMS = 32
 # Chunks are shorter than a book's, as other callers wait behind each chunk.
 _CHUNK_SECONDS, _OPENING_SECONDS = 20, 7
 _CHUNKS_AHEAD = 2
+_QUOTED_CHARS = 40
 _GAPS = Gaps(chapter_ms=0)
 
 
@@ -52,8 +60,12 @@ class Speaker:
     """Speaks many texts at once, sharing each model and its batch. Use it from one event loop."""
 
     def __init__(self, options: EngineOptions | None = None, most_streams: int = MOST_STREAMS):
-        self._options = settle_model_dir(options or EngineOptions())
-        self._maker = TakeMaker(self._options)
+        options = options or EngineOptions()
+        if options.model_dir is not None:
+            options = replace(options, model_dir=str(absolute(options.model_dir)))
+        self._options, self._pool = options, EnginePool()
+        self._listener_for = cache(Listener)
+        self._listening = ThreadPoolExecutor(1, thread_name_prefix="listener")
         self._free_places = most_streams
 
     async def stream(
@@ -94,7 +106,8 @@ class Speaker:
 
     def free_memory(self, idle_seconds: float = 0) -> None:
         """Unload the models idle for so long, except the default voice. Any thread may call it."""
-        self._maker.unload(idle_seconds, keep=builtin_voice("en"))
+        if self._pool.unload(idle_seconds, keep=builtin_voice("en")):
+            self._listener_for.cache_clear()
 
     def _plan(
         self, text: str, name: StrPath | None, language: str | None
@@ -117,7 +130,7 @@ class Speaker:
         self, chunks: list[Chunk], voice: Voice, seed: int, check: bool
     ) -> AsyncGenerator[tuple[Take, Verdict]]:
         """Yield the takes in order. Working only a little ahead gives other callers their turn."""
-        coming = (self._maker.good_take(chunk, voice, seed, check) for chunk in chunks)
+        coming = (self._good_take(chunk, voice, seed, check) for chunk in chunks)
         started = deque([asyncio.create_task(next(coming))])
         try:
             while started:
@@ -129,6 +142,45 @@ class Speaker:
             for task in started:
                 task.cancel()
             await asyncio.gather(*started, return_exceptions=True)
+
+    async def _good_take(
+        self, chunk: Chunk, voice: Voice, seed: int, check: bool
+    ) -> tuple[Take, Verdict]:
+        """Return the first take that passes. If none does, fail: a stream cannot flag a chunk."""
+        content = content_key(chunk.spoken, voice.name, seed)
+        for attempt in range(seeds_worth_trying(self._options)):
+            attempt_seed = seed_for(take_key(content, attempt))
+            request = Request(uuid4().hex, chunk.spoken, voice, attempt_seed, chunk.seconds)
+            take, can_skip_words = await self._speak(request)
+            if not take.audio.is_sound:
+                verdict = Verdict("no audio")
+            else:
+                verdict = await self._judge(take, can_skip_words) if check else Verdict()
+            if not verdict.fault:
+                return take, verdict
+        raise ZbookError(
+            f"No take of the passage that starts “{chunk.text[:_QUOTED_CHARS]}” passed its checks "
+            f"({verdict.fault}). Try another seed, wording or voice."
+        )
+
+    async def _speak(self, request: Request) -> tuple[Take, bool]:
+        name = request.voice.engine
+        with self._pool.using(name, heeded_options(name, self._options), request.voice) as engine:
+            ticket = engine.submit(request)
+            try:
+                return await asyncio.wrap_future(ticket.take), engine.can_skip_words
+            finally:
+                engine.withdraw(ticket)
+
+    async def _judge(self, take: Take, listen: bool) -> Verdict:
+        request, language = take.request, take.request.voice.language
+        verdict = await asyncio.to_thread(
+            check_signal, take.audio, ended=take.ended, expected_seconds=request.seconds
+        )
+        if verdict.fault or not (listen and whisper_size(language)):
+            return verdict
+        judge = self._listener_for(language).judge
+        return await asyncio.wrap_future(self._listening.submit(judge, take.audio, request.text))
 
 
 def _check_request(text: str, format: str, speed: float) -> None:

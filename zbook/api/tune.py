@@ -1,5 +1,3 @@
-"""Show, measure or set the pace of a voice."""
-
 from zbook.api import StrPath
 from zbook.api.prepare.choices import Choices, GivenEngineOptions, given_values
 from zbook.api.prepare.planner import Planner

@@ -9,7 +9,7 @@ from zbook.api.prepare.cast import enroll_clip
 from zbook.api.prepare.choices import Choices, GivenEngineOptions, given_values
 from zbook.engines.table import SPECS
 from zbook.errors import UsageError, ZbookError
-from zbook.jobs.store.database import connect, database_path
+from zbook.jobs.store.database import connect_to_read
 from zbook.jobs.store.paces import Paces
 from zbook.pipeline.read.language import require_language
 from zbook.storage import atomic_write
@@ -83,10 +83,9 @@ def list_voices(language: str | None = None) -> list[VoiceInfo]:
     if language is not None:
         language = require_language(language)
         voices = [voice for voice in voices if SPECS[voice.engine].speaks(voice, language)]
-    return [
-        replace(listed[voice], paces=paces)
-        for voice, paces in zip(voices, _paces(voices), strict=True)
-    ]
+    with connect_to_read() as connection:
+        paces = Paces(connection).by_language(voices)
+    return [replace(listed[voice], paces=known) for voice, known in zip(voices, paces, strict=True)]
 
 
 def listed_voice(name: str) -> str | None:
@@ -122,13 +121,6 @@ def require_plain_name(name: str) -> str:
             f"There is a voice called {name} already. Remove it, or pick another name."
         )
     return name
-
-
-def _paces(voices: list[Voice]) -> list[dict[str, float]]:
-    if not database_path().exists():
-        return [{} for _ in voices]
-    with connect() as connection:
-        return Paces(connection).by_language(voices)
 
 
 def remove_voice(name: str) -> None:

@@ -76,8 +76,7 @@ class Engine(Protocol):
     def identity(self, voice: Voice) -> str:
         """Return a string that changes when the voice, weights or settings change the sound."""
 
-    def sample_rate(self, voice: Voice) -> int:
-        """Return the sample rate of its takes."""
+    def sample_rate(self, voice: Voice) -> int: ...
 
     def can_speak(self, text: str, seconds: float) -> bool:
         """Tell whether this text, of this expected length, fits into one request."""

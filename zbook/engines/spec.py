@@ -1,5 +1,3 @@
-"""Defines what an engine declares about itself."""
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,35 +1,22 @@
 """Chooses the Piper voice that reads a book when none is named."""
 
 from zbook.errors import ZbookError
-from zbook.voices.pace import primary_language
+from zbook.voices.pace import pace_language
 from zbook.voices.voice import Voice
 
 # Only voices made from public-domain or CC0 recordings belong here.
-_VOICES = {
-    "en": "en_US-ljspeech-medium",
-    "cs": "cs_CZ-jirka-medium",
-    "da": "da_DK-talesyntese-medium",
-    "de": "de_DE-thorsten-medium",
-    "es": "es_ES-davefx-medium",
-    "fi": "fi_FI-harri-medium",
-    "fr": "fr_FR-gilles-low",
-    "hu": "hu_HU-anna-medium",
-    "nb": "no_NO-talesyntese-medium",
-    "nl": "nl_BE-nathalie-medium",
-    "no": "no_NO-talesyntese-medium",
-    "pl": "pl_PL-gosia-medium",
-    "pt": "pt_BR-faber-medium",
-    "ro": "ro_RO-mihai-medium",
-    "ru": "ru_RU-denis-medium",
-    "sk": "sk_SK-lili-medium",
-    "sv": "sv_SE-nst-medium",
-}
-
-BUILTIN_NAMES = tuple(dict.fromkeys(_VOICES.values()))
+BUILTIN_NAMES = (
+    *("en_US-ljspeech-medium", "cs_CZ-jirka-medium", "da_DK-talesyntese-medium"),
+    *("de_DE-thorsten-medium", "es_ES-davefx-medium", "fi_FI-harri-medium", "fr_FR-gilles-low"),
+    *("hu_HU-anna-medium", "no_NO-talesyntese-medium", "nl_BE-nathalie-medium"),
+    *("pl_PL-gosia-medium", "pt_BR-faber-medium", "ro_RO-mihai-medium", "ru_RU-denis-medium"),
+    *("sk_SK-lili-medium", "sv_SE-nst-medium"),
+)
+_VOICES = {pace_language(name): name for name in BUILTIN_NAMES}
 
 
 def builtin_voice(language: str) -> Voice:
-    name = _VOICES.get(primary_language(language))
+    name = _VOICES.get(pace_language(language))
     if name is None:
         raise ZbookError(
             f"There is no built-in voice for the language {language!r}. Pass --voice with a clip, "

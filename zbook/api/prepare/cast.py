@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 
 from zbook import engines
-from zbook.api import absolute
 from zbook.api.prepare.choices import Choices
 from zbook.engines.options import EngineOptions, Sampling
 from zbook.engines.server.spec import ANY_SERVER
@@ -112,13 +111,6 @@ def model_dir_owner(used: list[str]) -> str | None:
     """Return the one engine of a book that `--model-dir` is for."""
     takers = [engine for engine in used if "model_dir" in SPECS[engine].options]
     return max(takers, key=lambda engine: SPECS[engine].claims_model_dir, default=None)
-
-
-def settle_model_dir(options: EngineOptions) -> EngineOptions:
-    """Make the folder absolute, so that it is found from anywhere."""
-    if options.model_dir is None:
-        return options
-    return replace(options, model_dir=str(absolute(options.model_dir)))
 
 
 def enroll_clip(clip: Path, options: EngineOptions, to_speak: bool = False) -> Voice:

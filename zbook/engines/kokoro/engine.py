@@ -1,5 +1,3 @@
-"""Speaks with Kokoro, all of whose voices share one model."""
-
 import hashlib
 import json
 from collections.abc import Iterator

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from queue import SimpleQueue
 
 import mlx.core as mx
@@ -79,25 +79,17 @@ class MlxAudioEngine:
     capacity = 1
 
     def __init__(self, name: str, adapter: ModelAdapter) -> None:
-        self._name = name
-        self._adapter = adapter
+        self._name, self._adapter = name, adapter
+        self.can_skip_words = adapter.can_skip_words
 
     @property
     def description(self) -> str:
         gpu = "Metal" if mx.metal.is_available() else "CUDA"
         return f"{self._adapter.title} on {gpu if mx.default_device() == mx.gpu else 'the CPU'}"
 
-    @property
-    def can_skip_words(self) -> bool:
-        return self._adapter.can_skip_words
-
     def identity(self, voice: Voice) -> str:
         digest = hashlib.sha256(self._adapter.voice_bytes(voice)).hexdigest()[:16]
-        return f"{self._name}/{_REVISION}/{self._fingerprint}/{digest}"
-
-    @cached_property
-    def _fingerprint(self) -> str:
-        return self._adapter.fingerprint()
+        return f"{self._name}/{_REVISION}/{self._adapter.fingerprint}/{digest}"
 
     def sample_rate(self, voice: Voice) -> int:
         rate = SPECS[self._name].rate

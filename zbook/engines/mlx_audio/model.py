@@ -7,6 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,7 @@ class ModelAdapter(ABC):
                 "Check --model-dir, or replace that folder with a whole copy of the model."
             ) from error
 
+    @cached_property
     def fingerprint(self) -> str:
         """Return a digest of the model's files. It only samples them, as they hold gigabytes."""
         digest = hashlib.sha256()

@@ -1,10 +1,12 @@
+from functools import partial
+
 from zbook.audio import read_audio, sound_file
 from zbook.engines.spec import BuiltinVoice, Spec
 from zbook.errors import ZbookError
 from zbook.storage import typed_path
 from zbook.voices.voice import Voice
 
-_MODULE, _EXTRA = "zbook.engines.mlx_audio.engine", "mlx-audio"
+_spec = partial(Spec, "zbook.engines.mlx_audio.engine", options=("model_dir",), extra="mlx-audio")
 # Each pair is "expr-voice-N-f" and "expr-voice-N-m" in the makers' config.json.
 _KITTEN_VOICES = tuple(
     BuiltinVoice(name, "en", sex=sex)
@@ -46,34 +48,26 @@ def _cloned_voice(engine: str, name: str) -> Voice:
 
 SPECS = {
     # No length limit: only the phonemes tell what fits, so the engine divides the text itself.
-    "kitten": Spec(
-        _MODULE,
+    "kitten": _spec(
         rate=24000,
         languages=lambda voice: ("en",),
-        options=("model_dir",),
         voices=_KITTEN_VOICES,
         voice=named_voice,
-        extra=_EXTRA,
     ),
-    "voxcpm2": Spec(
-        _MODULE,
+    "voxcpm2": _spec(
         rate=48000,
         languages=lambda voice: _VOXCPM2_LANGUAGES,
         max_seconds=45,
         max_chars=1000,
         options=("model_dir", "quant"),
         voice=_cloned_voice,
-        extra=_EXTRA,
     ),
-    "maya2": Spec(
-        _MODULE,
+    "maya2": _spec(
         rate=24000,
         languages=lambda voice: _MAYA2_LANGUAGES,
         max_seconds=45,
         max_chars=1000,
-        options=("model_dir",),
         voices=tuple(map(BuiltinVoice, _MAYA2_VOICES)),
         voice=named_voice,
-        extra=_EXTRA,
     ),
 }

@@ -1,9 +1,6 @@
-"""Downloads Piper voices and speaks with them."""
-
-import hashlib
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from zbook import hub
@@ -29,31 +26,19 @@ class PiperEngine(SentenceEngine):
     pause_seconds = 0.25
 
     def __init__(self) -> None:
-        self._models: dict[str, PiperModel] = {}
-        self._identities: dict[str, str] = {}
+        self._model_named = cache(lambda name: PiperModel(fetch_voice(name)))
 
     def identity(self, voice: Voice) -> str:
-        if voice.name not in self._identities:
-            model = self._model(voice)
-            digest = hashlib.sha256(model.config_path.read_bytes())
-            with model.path.open("rb") as weights:
-                hashlib.file_digest(weights, lambda: digest)
-            self._identities[voice.name] = f"piper/{_REVISION}/{digest.hexdigest()}"
-        return self._identities[voice.name]
+        return f"piper/{_REVISION}/{self._model_named(voice.name).digest}"
 
     def sample_rate(self, voice: Voice) -> int:
-        return self._model(voice).rate
+        return self._model_named(voice.name).rate
 
     def sentences(self, text: str, voice: Voice) -> Iterator[tuple[int, Synthesis]]:
-        model = self._model(voice)
+        model = self._model_named(voice.name)
         model.load()
         for offset, phonemes in model.sentences(text):
             yield offset, partial(model.synthesize, phonemes)
-
-    def _model(self, voice: Voice) -> PiperModel:
-        if voice.name not in self._models:
-            self._models[voice.name] = PiperModel(fetch_voice(voice.name))
-        return self._models[voice.name]
 
 
 def is_downloaded(name: str) -> bool:

@@ -1,7 +1,9 @@
 """Runs one Piper voice: text to phonemes by sentence, and phonemes to seeded sound."""
 
+import hashlib
 import json
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +46,12 @@ class PiperModel:
                 f"The Piper voice {path.stem} needs the Python package {error.name}. "
                 "Install it, or choose another voice."
             ) from error
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256(self.config_path.read_bytes())
+        with self.path.open("rb") as weights:
+            return hashlib.file_digest(weights, lambda: digest).hexdigest()
 
     def load(self) -> None:
         if self._voice.session is not None:

@@ -1,5 +1,3 @@
-"""Declares Piper, and lists a choice of its voices for each language that has a default."""
-
 from zbook.engines.spec import BuiltinVoice, Spec
 from zbook.voices.builtin import BUILTIN_NAMES
 from zbook.voices.pace import pace_language

@@ -86,9 +86,9 @@ def dask_setup(worker):
         from zbook.jobs.speak.cluster import remote
 
         remote.code_version = lambda: version
-    if version := setting("flat"):  # As 0.2.0 lays its modules out.
-        sys.modules.update({name: None for name in sys.modules if "zbook.jobs.speak" in name})
-        sys.modules["zbook.jobs.cluster.remote"] = SimpleNamespace(version=lambda: version)
+    if setting("flat"):  # As 0.2.0 lays its modules out.
+        sys.modules["zbook.jobs.speak"] = None
+        sys.modules["zbook.jobs.cluster.remote"] = SimpleNamespace(version=lambda: setting("flat"))
     if setting("uninstalled"):
         sys.modules.update({name: None for name in sys.modules if name.startswith("zbook")})
 

@@ -1,5 +1,3 @@
-"""Connects to a Dask scheduler, and sends it tasks."""
-
 import asyncio
 import logging
 import re

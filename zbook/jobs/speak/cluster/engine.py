@@ -64,12 +64,9 @@ class _ClusterEngine:
         identities: dict[Voice, str],
     ) -> None:
         self._connection, self._name, self._options = connection, name, options
+        self.description = f"{name} on the cluster {connection.address}"
         self._identities = identities
         self._languages: set[str] = set()
-
-    @property
-    def description(self) -> str:
-        return f"{self._name} on the cluster {self._connection.address}"
 
     def identity(self, voice: Voice) -> str:
         return self._identities[voice]
