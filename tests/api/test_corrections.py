@@ -28,7 +28,7 @@ def lexicon(*entries):
 def said():
     with open_workspace() as workspace:
         job = workspace.jobs.load(zbook.status()[0].job)
-        return " ".join(queued.chunk.spoken for queued in workspace.jobs.chunks(job))
+        return " ".join(stored.chunk.spoken for stored in workspace.jobs.chunks(job))
 
 
 def warnings(caplog):

@@ -443,7 +443,7 @@ class User:
                 for each in self.books
                 if each.wanted and not each.wanted.is_freed and (is_old or each is not book)
             ]
-            kept = {queued.content for each in keepers for queued in each.chunks}
+            kept = {stored.content for each in keepers for stored in each.chunks}
             if not is_old:
                 kept |= {place[-1] for each in keepers for place in each.wanted.takes}
             contents = self.workspace.takes.contents()
@@ -556,12 +556,12 @@ class User:
         words, places = [*wanted.words()], {}
         said = (LEXICON if "lexicon" in wanted.options else {}) | wanted.pronounced
         assert [w for each in chunks for w in each.chunk.text.split()] == [w for w, *_ in words]
-        for queued in chunks:
-            text = queued.chunk.text
+        for stored in chunks:
+            text = stored.chunk.text
             own, words = words[: len(text.split())], words[len(text.split()) :]
             if not text.startswith("Chapter"):
-                assert letters(queued.chunk.spoken) == [said.get(w, w) for w in letters(text)]
-            places[queued.number] = own[0][2], own[-1][2], queued.content
+                assert letters(stored.chunk.spoken) == [said.get(w, w) for w in letters(text)]
+            places[stored.number] = own[0][2], own[-1][2], stored.content
         return places
 
     def check_choices(self, wanted, chunks, places):
@@ -570,22 +570,22 @@ class User:
             place: ANY if isinstance(take, str) and take in self.gone else take
             for place, take in wanted.takes.items()
         }
-        for queued in chunks:
-            first, take = take_key(queued.content, 0), queued.choice.take
-            place = places[queued.number]
+        for stored in chunks:
+            first, take = take_key(stored.content, 0), stored.choice.take
+            place = places[stored.number]
             asked = takes.setdefault(place, ANY if first in self.freed else first)
             is_same = take not in asked if isinstance(asked, set) else asked in (take, ANY)
             if take in self.takes:
-                assert is_same, f"Chunk {queued.number} has another take."
+                assert is_same, f"Chunk {stored.number} has another take."
                 takes[place] = take
             elif isinstance(asked, set):
-                assert queued.retake.first_attempt, f"Chunk {queued.number} has lost its retake."
-                assert not queued.retake.accepted_take
+                assert stored.retake.first_attempt, f"Chunk {stored.number} has lost its retake."
+                assert not stored.retake.accepted_take
             elif asked != ANY and take is None:
                 # It has yet to be settled, so what is stored must lead to that take.
-                retake = queued.retake
-                coming = retake.accepted_take or take_key(queued.content, retake.first_attempt)
-                assert coming == asked, f"Chunk {queued.number} will get another take."
+                retake = stored.retake
+                coming = retake.accepted_take or take_key(stored.content, retake.first_attempt)
+                assert coming == asked, f"Chunk {stored.number} will get another take."
         return takes
 
     def check_files(self, book, status, written):

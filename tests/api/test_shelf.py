@@ -47,7 +47,7 @@ def test_a_folder_stands_for_its_books_in_natural_order():
 
 def test_an_empty_or_overfull_folder_is_refused(monkeypatch):
     put("shelf/cover.jpg")
-    with pytest.raises(zbook.ZbookError, match="no books in shelf"):
+    with pytest.raises(zbook.ZbookError, match=r"no books in shelf.*Markdown and HTML"):
         render()
     put("shelf/a.txt"), put("shelf/b.txt")
     monkeypatch.setattr(inputs, "MOST_BOOKS", 1)

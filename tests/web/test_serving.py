@@ -95,6 +95,13 @@ def test_no_request_names_a_file(http, golden, zbook_home, tmp_path):
     assert http.post("/api/jobs/tale/resume").status_code == 404
 
 
+def test_the_plans_length_includes_its_gaps(http, tmp_path):
+    (tmp_path / "tale.txt").write_text(STORY)
+    chunks = [c for chapter in zbook.plan(tmp_path / "tale.txt").chapters for c in chapter.chunks]
+    shown = http.post(f"/api/uploads/{upload(http, STORY).json()['upload']}/plan", json={}).json()
+    assert shown["seconds"] > sum(chunk.seconds for chunk in chunks) + 12
+
+
 def test_advice_names_no_flag(http):
     def refusal(route, language):
         answer = http.post(route, json={"input": "Hello.", "language": language})

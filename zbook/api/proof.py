@@ -13,7 +13,7 @@ from pathlib import Path
 from zbook.errors import ZbookError
 from zbook.jobs.job import Job
 from zbook.jobs.review import ChapterProof, ChunkDetail, audible_takes, chunk_detail, chunk_proofs
-from zbook.jobs.store.database import connect, database_path
+from zbook.jobs.store.database import connect, connect_to_read
 from zbook.jobs.store.jobs import StoredChunk
 from zbook.jobs.store.outputs import is_as_written
 from zbook.jobs.store.summary import (
@@ -46,12 +46,10 @@ class ChapterPart(ChapterProof):
 
 def summaries(job_id: str | None = None) -> list[Summary]:
     """Return the summary of one job, or of all jobs with the latest first."""
-    found = []
-    if database_path().exists():
-        with connect() as connection:
-            found = job_summaries(connection, job_id)
+    with connect_to_read() as connection:
+        found = job_summaries(connection, job_id)
     if job_id is not None and not found:
-        raise _no_job(job_id)
+        raise NotFound(f"There is no job {job_id!r}.")
     return found
 
 
@@ -121,7 +119,7 @@ def written_file(job_id: str, index: int) -> Path:
 def _opened(job_id: str) -> Iterator[tuple[Workspace, Job]]:
     with open_workspace() as workspace:
         if (job := workspace.jobs.load(job_id)) is None:
-            raise _no_job(job_id)
+            raise NotFound(f"There is no job {job_id!r}.")
         yield workspace, job
 
 
@@ -135,7 +133,3 @@ def _chunk(workspace: Workspace, job: Job, number: int) -> StoredChunk:
     if number in _NUMBERS and (stored := workspace.jobs.chunk(job, number)):
         return stored
     raise NotFound(f"Job {job.id} has no chunk {number}.")
-
-
-def _no_job(job_id: str) -> NotFound:
-    return NotFound(f"There is no job {job_id!r}.")

@@ -1,13 +1,23 @@
 """Acts on jobs. Each request is answered at once, and its work runs in the background."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
 from pydantic import BaseModel, Field
 
 from zbook.api.status import status
+from zbook.web.tasks import TaskRunner
 
-router = APIRouter(prefix="/api/jobs/{job}")
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    with closing(TaskRunner(app.state.options, app.state.speaker.free_memory)) as app.state.runner:
+        yield
+
+
+router = APIRouter(prefix="/api/jobs/{job}", lifespan=_lifespan)
 
 
 class RetakeBody(BaseModel):

@@ -1,5 +1,3 @@
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -12,17 +10,17 @@ from zbook.pipeline.read.readers import READERS
 from zbook.web import actions, jobs, speech, uploads, voices
 from zbook.web.errors import answer_failures
 from zbook.web.guard import Guard
-from zbook.web.tasks import TaskRunner
 
 _STATIC = Path(__file__).with_name("static")
 
 
 def create_app(options: EngineOptions | None = None, token: str | None = None) -> FastAPI:
     # FastAPI's own pages about the API would fetch their scripts from outside.
-    app = FastAPI(openapi_url=None, lifespan=_running)
+    app = FastAPI(openapi_url=None)
     app.state.options = options or EngineOptions()
     app.add_middleware(Guard, token=token)
     answer_failures(app)
+    # The task runner that `actions` starts needs the speaker that `speech` starts.
     for module in speech, voices, uploads, jobs, actions:
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=_STATIC))
@@ -40,13 +38,3 @@ def create_app(options: EngineOptions | None = None, token: str | None = None) -
         return {"status": "ok"}
 
     return app
-
-
-@asynccontextmanager
-async def _running(app: FastAPI) -> AsyncIterator[None]:
-    def free_memory() -> None:
-        # A stored task starts before the speech route has set this.
-        getattr(app.state, "free_memory", lambda: None)()
-
-    with closing(TaskRunner(app.state.options, free_memory)) as app.state.runner:
-        yield

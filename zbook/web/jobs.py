@@ -26,11 +26,8 @@ def show_job(request: Request, job: str) -> Response:
         if not (planned := _viewed(request, job, [])):
             raise
         return JSONResponse({"language": None, **planned, "chapters": [], "flags": []})
-    details = {
-        "language": summary.language,
-        "chapters": [*map(vars, contents.chapters)],
-        "flags": [*map(vars, contents.flags)],
-    }
+    chapters, flags = [*map(vars, contents.chapters)], [*map(vars, contents.flags)]
+    details = {"language": summary.language, "chapters": chapters, "flags": flags}
     return JSONResponse(_viewed(request, job, [_job(summary)]) | details)
 
 
@@ -61,10 +58,8 @@ def play_take(job: str, chunk: int, name: str) -> Response:
 def download(job: str, index: int) -> Response:
     path = proof.written_file(job, index)
     # The same address gives a new file after a retake.
-    headers = {"Cache-Control": "no-store"}
-    return FileResponse(
-        path, headers=headers, media_type="application/octet-stream", filename=path.name
-    )
+    headers = {"Cache-Control": "no-store", "Content-Type": "application/octet-stream"}
+    return FileResponse(path, headers=headers, filename=path.name)
 
 
 def _viewed(request: Request, job: str, jobs: list[Json]) -> Json:

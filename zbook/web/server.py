@@ -28,9 +28,8 @@ def serve(host: str, port: int, options: EngineOptions) -> None:
         token = given or (None if is_private else secrets.token_urlsafe(24))
         name = socket.gethostname() if address in ("0.0.0.0", "::") else address
         url = f"http://[{name}]:{port}/" if ":" in name else f"http://{name}:{port}/"
-        log.info(
-            "Serving %s%s", url, f"?token={'$ZBOOK_TOKEN' if given else token}" if token else ""
-        )
+        query = f"?token={'$ZBOOK_TOKEN' if given else token}" if token else ""
+        log.info("Serving %s%s", url, query)
         if not is_private:
             log.warning("This is plain HTTP. Others on the network can read it, the token too.")
         config = uvicorn.Config(

@@ -40,7 +40,6 @@ class SpeechBody(BaseModel):
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     speaker = app.state.speaker = Speaker(app.state.options)
-    app.state.free_memory = speaker.free_memory
     managing = asyncio.create_task(_manage_models(speaker))
     try:
         yield

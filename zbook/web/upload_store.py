@@ -62,10 +62,6 @@ class Upload:
         return self.book.parent.parent
 
     @property
-    def id(self) -> str:
-        return self.folder.name
-
-    @property
     def job(self) -> str:
         with self.reading(), connect_to_read() as connection:
             workspace = Workspace.of(connection)

@@ -33,7 +33,7 @@ class NewBookBody(BaseModel):
 
 @router.post("", status_code=201)
 def add(name: str, body: SavedBody) -> dict[str, str]:
-    return {"upload": Upload.add(name, body).id}
+    return {"upload": Upload.add(name, body).folder.name}
 
 
 @router.post("/{upload}/plan")
@@ -41,17 +41,12 @@ def show_plan(upload: str, body: NewBookBody) -> dict[str, Any]:
     with Upload.find(upload).reading() as book:
         planned = plan(book, **body.for_planning())
     chapters = [
-        {
-            "number": chapter.number,
-            "title": chapter.title,
-            "seconds": sum(chunk.seconds for chunk in chapter.chunks),
-            "chunks": len(chapter.chunks),
-        }
-        for chapter in planned.chapters
+        {"number": c.number, "title": c.title, "seconds": c.seconds, "chunks": len(c.chunks)}
+        for c in planned.chapters
     ]
     return {
         **{name: getattr(planned.metadata, name) for name in ("title", "author", "language")},
-        "seconds": sum(c.seconds for chapter in planned.chapters for c in chapter.chunks),
+        "seconds": sum(chapter.seconds for chapter in planned.chapters),
         "chapters": chapters,
         "skipped": planned.skipped,
     }

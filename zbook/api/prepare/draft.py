@@ -175,10 +175,9 @@ class Draft:
     def _plan_key(self) -> str:
         values = {k: v for k, v in self.choices.values.items() if k not in (*FORM, "model_engine")}
         lexicon = self._planner.lexicon(self.choices, self.earlier)
-        facts = json.dumps(
-            [code_version(), self.found.digest, values, lexicon], sort_keys=True, default=str
-        )
-        return hashlib.sha256(facts.encode()).hexdigest()[:32]
+        facts = [code_version(), self.found.digest, values, lexicon]
+        text = json.dumps(facts, sort_keys=True, default=str)
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
 
     def _read(self, path: Path, job: Job | None) -> Book:
         choices = self._command.choices(job)

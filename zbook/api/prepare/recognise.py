@@ -80,10 +80,8 @@ class Recogniser:
     def _stays(self, job: Job, read: ReadFor) -> bool:
         """Return whether the job's book is still at its path, perhaps edited."""
         with suppress(ZbookError):
-            digest = book_digest(Path(job.source))
-            return digest == job.digest or bool(
-                digest and self._is_revision(job, read(Path(job.source), job))
-            )
+            digest = book_digest(path := Path(job.source))
+            return digest == job.digest or bool(digest and self._is_revision(job, read(path, job)))
         return False
 
     def _is_revision(self, job: Job, book: Book) -> bool:
@@ -97,9 +95,8 @@ class Recogniser:
         owners = (self._openings.get(each.text[:_OPENING_CHARS], ()) for each in paragraphs)
         votes = Counter(job for jobs in owners for job in jobs if job not in self._claimed)
         jobs = (self._workspace.job(job_id) for job_id, _ in votes.most_common(2))
-        return next(
-            (j for j in jobs if self._likeness(j, read(path, j))[0] >= _ALIKE_ELSEWHERE), None
-        )
+        alike = (j for j in jobs if self._likeness(j, read(path, j))[0] >= _ALIKE_ELSEWHERE)
+        return next(alike, None)
 
     @cached_property
     def _openings(self) -> dict[str, set[str]]:
