@@ -19,8 +19,8 @@ def lines_of_the_page():
     return "".join(re.findall(r"^```sh\n(.*?)^```", page, re.M | re.S)).splitlines()
 
 
-def stopping_half_way(render):
-    """Wrap `render` so that Ctrl-C comes once part of a whole book is spoken."""
+def interrupted(render):
+    """Wrap `render` so that Ctrl-C comes as soon as a whole book is under way."""
 
     def stop(now):
         if now.done:
@@ -45,14 +45,14 @@ def test_the_walkthrough_ends_in_a_corrected_audiobook(
     tmp_path, zbook_home, tiny_model, golden, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(zbook, "render", stopping_half_way(zbook.render))
+    monkeypatch.setattr(zbook, "render", interrupted(zbook.render))
     # A book in which every take fails would otherwise be given up.
     monkeypatch.setattr("zbook.jobs.speak.checks._ENOUGH_TO_STOP", 1000)
     shutil.copytree(ROOT / "examples", "examples")
     shutil.copy(golden / "clip_24k.wav", "clip.wav")
     zbook_home.mkdir()
     (zbook_home / "config.toml").write_text(
-        f"model-dir = '{tiny_model}'\nmax-new-tokens = 16\nbatch = 4\n"
+        f"model-dir = '{tiny_model}'\nmax-new-tokens = 16\nbatch = 16\n"
     )
 
     printed = {}
