@@ -41,7 +41,7 @@ def usable_cores() -> int:
     return min(cores, int(os.environ.get(_CORES_GRANTED, cores)))
 
 
-def peak_resident_bytes() -> int:
+def peak_process_bytes() -> int:
     unit = 1 if platform.system() == "Darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 

@@ -94,7 +94,7 @@ def test_tags_given_to_render_last_and_those_given_to_export_do_not(engine, book
 
 
 @pytest.mark.parametrize(
-    "wish",
+    "option",
     [
         {"speed": 0},
         {"loudness": float("nan")},
@@ -110,9 +110,9 @@ def test_tags_given_to_render_last_and_those_given_to_export_do_not(engine, book
     ],
     ids=str,
 )
-def test_bad_wishes_are_refused_before_speaking(engine, book, wish):
+def test_bad_options_are_refused_before_speaking(engine, book, option):
     with pytest.raises(zbook.ZbookError):
-        render(book, **wish)
+        render(book, **option)
     assert not engine.requests
 
 

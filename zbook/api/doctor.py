@@ -20,7 +20,7 @@ from zbook.engines.interface import Engine, Request, Take
 from zbook.engines.options import EngineOptions
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.store.paces import default_pace
-from zbook.machine import peak_resident_bytes, staying_awake, usable_cores
+from zbook.machine import peak_process_bytes, staying_awake, usable_cores
 from zbook.pipeline.check.listener import Listener, whisper_size
 from zbook.pipeline.check.signal import check_signal
 from zbook.pipeline.check.verdict import Verdict
@@ -175,7 +175,7 @@ class _Checks:
 
     def memory(self) -> tuple[bool, str]:
         free = psutil.virtual_memory().available
-        detail = f"{size_text(peak_resident_bytes())} used at most, {size_text(free)} still free."
+        detail = f"{size_text(peak_process_bytes())} used at most, {size_text(free)} still free."
         return free >= _LEAST_FREE_BYTES, detail
 
     def _work_per_second(self) -> float:

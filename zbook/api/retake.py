@@ -3,14 +3,12 @@ from collections.abc import Iterable
 
 from zbook.api import StrPath
 from zbook.api.prepare.revision import revising
-from zbook.api.say import as_book
 from zbook.errors import UsageError
 from zbook.jobs.progress import OnProgress
 from zbook.jobs.results import Result
-from zbook.jobs.revise import (
-    corrected,
-)
+from zbook.jobs.revise import corrected
 from zbook.pipeline.book import PARAGRAPH_BREAK
+from zbook.pipeline.read.read_book import text_as_book
 
 # A shorter loss is an ordinary rewording, such as that of a heading.
 _MOST_CHARS_DROPPED = 30
@@ -66,7 +64,9 @@ def retake(
 
 
 def _tidied(text: str) -> str:
-    return PARAGRAPH_BREAK.join(each.text for each in as_book(text, "en").chapters[0].paragraphs)
+    return PARAGRAPH_BREAK.join(
+        each.text for each in text_as_book(text, "en").chapters[0].paragraphs
+    )
 
 
 def _replaced(text: str, old: str, new: str) -> str:

@@ -1,7 +1,6 @@
 """Speaks one short text to one audio file."""
 
 import os
-import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,7 +18,7 @@ from zbook.api.prepare.option_names import TAKES, TEXT, check_keywords
 from zbook.api.prepare.planner import PacedPlan, Planner
 from zbook.audio import Audio
 from zbook.engines.interface import Progress, Request, Take
-from zbook.errors import UsageError, ZbookError
+from zbook.errors import ZbookError
 from zbook.jobs.addresses import seed_for, take_key
 from zbook.jobs.chosen_takes import chosen_take
 from zbook.jobs.job import Job
@@ -32,15 +31,13 @@ from zbook.jobs.store.outputs import Outputs
 from zbook.jobs.store.workspace import Workspace, open_workspace
 from zbook.jobs.write.export import result_of
 from zbook.jobs.write.work import Work
-from zbook.pipeline.book import Book, Chapter, Metadata, Paragraph, Plan
+from zbook.pipeline.book import Plan
 from zbook.pipeline.export.clip import clip_format, write_audio
 from zbook.pipeline.export.target import Target
 from zbook.pipeline.master import master
 from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.master.stitch import measure
-from zbook.pipeline.read.blocks import tidy
-from zbook.pipeline.read.language import require_language
-from zbook.pipeline.sentences import has_words
+from zbook.pipeline.read.read_book import text_as_book
 from zbook.storage import atomic_write
 
 # No job has this id, so `say` replaces only the files that it wrote itself.
@@ -65,7 +62,7 @@ def say(
     check_keywords("say", keywords, TEXT, TAKES)
     path = absolute(output)
     target = Target(path, clip_format(path), split=False)
-    book = as_book(text, keywords.pop("language", None) or "en")
+    book = text_as_book(text, keywords.pop("language", None) or "en")
     given = given_values(options, **keywords)
     choices = Choices.of(given).check().for_language(book.metadata.language)
     choices = choices.changed(dialogue_voice=None)
@@ -117,19 +114,6 @@ def _clip(target: Target, force: bool, exact: bool = False) -> Iterator[Callable
                 outputs.before_publish(path, scratch)
 
         yield write
-
-
-def as_book(text: str, language: str) -> Book:
-    """Return a text as a book of one chapter."""
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise UsageError("The text is not valid UTF-8. Check the terminal's encoding.") from None
-    paragraphs = [Paragraph(words) for part in re.split(r"\n\s*\n", text) if (words := tidy(part))]
-    paragraphs = [paragraph for paragraph in paragraphs if has_words(paragraph.text)]
-    if not paragraphs:
-        raise UsageError("There is nothing to say. Give some words.")
-    return Book(Metadata("", None, require_language(language)), [Chapter("", paragraphs)], [])
 
 
 @contextmanager

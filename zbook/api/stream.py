@@ -17,7 +17,6 @@ from zbook.api import StrPath, absolute
 from zbook.api.prepare.cast import heeded_options
 from zbook.api.prepare.choices import Choices, given_values
 from zbook.api.prepare.planner import Planner
-from zbook.api.say import as_book
 from zbook.audio import Audio, Flac
 from zbook.engines.interface import Request, Take
 from zbook.engines.options import EngineOptions
@@ -39,6 +38,7 @@ from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.master.stitch import ChosenTake
 from zbook.pipeline.plan.chunk import Chunker
 from zbook.pipeline.plan.passages import ParagraphPart, Passage
+from zbook.pipeline.read.read_book import text_as_book
 from zbook.pipeline.spoken.reading import SpokenText
 from zbook.voices.builtin import builtin_voice
 from zbook.voices.voice import Voice
@@ -117,7 +117,7 @@ class Speaker:
             with connect_to_read() as connection:
                 planner = Planner(Workspace.of(connection))
                 voice = planner.casting.voice(None, language or "en", choices, enroll=True)
-                book = as_book(text, language or _usual_language(voice))
+                book = text_as_book(text, language or _usual_language(voice))
                 paced = planner.plan(book, choices)
         except ZbookError as error:
             raise UsageError(str(error), without_flags=error.without_flags) from error

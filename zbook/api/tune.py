@@ -1,7 +1,7 @@
 from zbook.api import StrPath
 from zbook.api.prepare.choices import Choices, GivenEngineOptions, given_values
 from zbook.api.prepare.planner import Planner
-from zbook.api.say import as_book, spoken_in_scratch
+from zbook.api.say import spoken_in_scratch
 from zbook.engines.options import check_range
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.progress import OnProgress
@@ -10,6 +10,7 @@ from zbook.jobs.store.paces import Pace, Paces, default_pace, pace_key
 from zbook.jobs.store.workspace import Workspace
 from zbook.pipeline.book import Book
 from zbook.pipeline.read.language import require_language
+from zbook.pipeline.read.read_book import text_as_book
 from zbook.voices.pace import measuring_passage
 
 
@@ -42,7 +43,9 @@ def tune(
         elif reset:
             paces.forget(key)
         elif measure or paces.known(key) is None:
-            samples = _measure(planner, as_book(_passage(language), language), choices, progress)
+            samples = _measure(
+                planner, text_as_book(_passage(language), language), choices, progress
+            )
             paces.forget(key)
             for sample in samples:
                 paces.learn(key, *sample)

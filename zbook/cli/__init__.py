@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from zbook.cli import jobs, render, review, serve, voices
+from zbook.cli import doctor, jobs, render, review, say, serve, voices
 from zbook.cli.display import MessageHandler
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.results import Interrupted, Unfinished
@@ -88,6 +88,6 @@ def main(ctx: click.Context) -> None:
     ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
 
 
-for module in render, jobs, review, voices, serve:
+for module in render, jobs, review, say, voices, doctor, serve:
     for command in module.COMMANDS:
         main.add_command(command)

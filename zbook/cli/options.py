@@ -136,11 +136,7 @@ _TAGS = {
 }
 
 output_options = _all(
-    FILES.option(
-        "--format",
-        metavar="F",
-        help=_FORMAT_HELP,
-    ),
+    FILES.option("--format", metavar="F", help=_FORMAT_HELP),
     FILES.switch("split", "Write one file per chapter into the folder OUT."),
     FILES.option("--bitrate", metavar="KBPS", callback=_kilobits, help="Such as 96 or 96k."),
     FILES.option("--preset", metavar="acx", help="Chapter files and credits, as ACX asks."),

@@ -1,4 +1,4 @@
-"""Defines the commands say, voices, doctor and bench."""
+"""Defines the commands under voices."""
 
 from typing import Any
 
@@ -7,30 +7,6 @@ import click
 import zbook
 from zbook.cli import options
 from zbook.cli.display import clock, print_json, print_table, progress_bar
-from zbook.cli.render import run_and_report
-
-
-@click.command()
-@click.argument("text")
-@click.option("-o", "--output", metavar="OUT", required=True, help="The audio file to write.")
-@click.option(
-    "--raw",
-    is_flag=True,
-    help="Give the engine the text whole, and keep its samples as they are.",
-)
-@options.voice_options
-@options.server_options
-@options.text_options
-@options.speaking_options
-@options.force_option
-def say(text: str, **values: Any) -> None:
-    """Speak a short text.
-
-    \b
-    zbook say "Call me Ishmael." --voice alice -o hello.wav
-    """
-    values.update(options=options.take_engine_options(values))
-    run_and_report(lambda progress: [zbook.say(text, progress=progress, **values)], as_json=False)
 
 
 @click.group()
@@ -84,15 +60,9 @@ def enroll(clip: str, output: str | None, force: bool, **values: Any) -> None:
     click.echo(f"Enrolled the voice {voice.name}: {voice.path}", err=True)
 
 
-@voices.command()
+@voices.command(cls=options.GroupedCommand)
 @click.argument("voice")
-@click.option(
-    "--language",
-    metavar="L",
-    default="en",
-    show_default=True,
-    help="Its language.",
-)
+@click.option("--language", metavar="L", default="en", show_default=True, help="Its language.")
 @click.option("--chars-per-sec", "chars_per_second", type=float, metavar="N", help="Set the pace.")
 @click.option("--measure", is_flag=True, help="Measure it afresh, on a short passage.")
 @click.option("--reset", is_flag=True, help="Forget what was set and what was learned.")
@@ -129,43 +99,4 @@ def remove(voice: str) -> None:
     click.echo(f"Removed the voice {voice}.", err=True)
 
 
-@click.command()
-@click.option("--synthetic", is_flag=True, help="Use a full-size random checkpoint: no download.")
-@options.speaking_options
-@options.json_option
-def bench(synthetic: bool, as_json: bool, **values: Any) -> None:
-    """Measure how fast ZONOS2 runs on this machine."""
-    report = zbook.bench(options.take_engine_options(values), synthetic=synthetic)
-    if as_json:
-        print_json(report)
-    else:
-        print_table(list(report.items()))
-
-
-@click.command()
-@click.option("--voice", metavar="VOICE", help="The voice to check.  [default: a built-in voice]")
-@click.option("--language", metavar="L", default="en", show_default=True, help="Its language.")
-@options.server_options
-@options.speaking_options
-@options.json_option
-def doctor(as_json: bool, **values: Any) -> None:
-    """Check that this machine will give a good book.
-
-    It takes a minute or two. The report holds nothing private, so it can go into a bug report.
-
-    \b
-    zbook doctor --voice alice.zonos
-    """
-    values.update(options=options.take_engine_options(values))
-    diagnosis = zbook.doctor(**values)
-    if as_json:
-        print_json(diagnosis)
-    else:
-        print_table(list(diagnosis.versions.items()))
-        click.echo()
-        print_table([(c.name, "ok" if c.ok else "FAILED", c.detail) for c in diagnosis.checks])
-    if not all(check.ok for check in diagnosis.checks):
-        click.get_current_context().exit(1)
-
-
-COMMANDS = (say, voices, doctor, bench)
+COMMANDS = (voices,)

@@ -48,8 +48,8 @@ def cache(zbook_home):
 @pytest.fixture
 def export(tone, passage, cache):
     def run(target, titles=TITLES, cover=None, chapter_ms=500, rate=22050, hook=lambda *_: None):
-        passages = [passage(tone(0.1, rate), rate)]
-        chapters = [AudioChapter(n, title, passages) for n, title in enumerate(titles, 1)]
+        takes = [passage(tone(0.1, rate), rate)]
+        chapters = [AudioChapter(n, title, takes) for n, title in enumerate(titles, 1)]
         metadata = Metadata("A/B: Ünï", "Ann Author", "en", cover, "Nora")
         edition = Edition(target, Gaps(chapter_ms=chapter_ms), Mastering())
         return export_book(lay_out(edition, metadata, chapters), hook, cache, "book")
@@ -127,7 +127,7 @@ def test_a_refusal_keeps_the_old_file(tmp_path, export):
 @both_formats
 def test_a_take_damaged_midway_leaves_no_file(tmp_path, tone, passage, cache, format):
     chapters = [AudioChapter(n, "T", [passage(tone(1))]) for n in range(1, 4)]
-    damaged = chapters[1].passages[0].take
+    damaged = chapters[1].takes[0].take
     damaged.write_bytes(damaged.read_bytes()[:3000])
     target = Target(tmp_path / "out" / f"a.{format}", format, False)
     layout = lay_out(Edition(target, Gaps(), Mastering()), Metadata("T", None, "en"), chapters)

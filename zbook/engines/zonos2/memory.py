@@ -9,7 +9,7 @@ import mlx.core as mx
 import psutil
 
 from zbook.errors import UsageError, ZbookError
-from zbook.machine import peak_resident_bytes
+from zbook.machine import peak_process_bytes
 
 GB = 10**9
 TIER_BYTES = {"bf16": 15_650_000_000, "int8": 8_500_000_000, "int4": 6_080_000_000}
@@ -90,7 +90,7 @@ def spare_bytes() -> int:
 
 def peak_bytes() -> int:
     """Return the most that this process has held on the device."""
-    return mx.get_peak_memory() if has_gpu() else peak_resident_bytes()
+    return mx.get_peak_memory() if has_gpu() else peak_process_bytes()
 
 
 def _most_bytes() -> int:

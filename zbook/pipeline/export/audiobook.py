@@ -29,7 +29,7 @@ def export_book(
     """Write the files, and return their length in seconds. `book` names a folder of the cache."""
     edition, publishing = layout.edition, partial(_publishing, before_publish)
     chapters = [chapter for file in layout.files for chapter in file.chapters]
-    recipes = [edition.recipe(chapter.passages, layout.encoding) for chapter in chapters]
+    recipes = [edition.recipe(chapter.takes, layout.encoding) for chapter in chapters]
     stored = [cache.start(book, recipe) for recipe in recipes]
     if progress:
         cache.wait(dict(zip(stored, (c.seconds for c in chapters), strict=True)), progress)
@@ -58,7 +58,7 @@ def _publishing(before_publish: BeforePublish, path: Path) -> Iterator[Path]:
 def _cues(layout: Layout, file: AudioFile, spans_ms: Spans) -> Iterator[Cue]:
     gaps, speed = layout.edition.gaps, layout.edition.mastering.speed
     for chapter, (start_ms, _) in zip(file.chapters, spans_ms, strict=True):
-        for cue in chapter_cues(chapter.passages, gaps, speed, layout.language):
+        for cue in chapter_cues(chapter.takes, gaps, speed, layout.language):
             yield cue._replace(start=cue.start + start_ms / 1000, end=cue.end + start_ms / 1000)
 
 

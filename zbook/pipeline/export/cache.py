@@ -36,7 +36,7 @@ OnEncoded = Callable[[float, float], None]
 class Recipe:
     """Holds everything that decides a chapter's packets."""
 
-    passages: Sequence[ChosenTake]
+    takes: Sequence[ChosenTake]
     gaps: Gaps
     mastering: Mastering
     encoding: Encoding
@@ -45,8 +45,7 @@ class Recipe:
         # A lost take is spoken again under its old name, and may not sound the same.
         # Neither its folder nor the text as written changes the sound.
         takes = [
-            (repr(replace(p, take=Path(p.take.name), text="")), _stamp(p.take))
-            for p in self.passages
+            (repr(replace(p, take=Path(p.take.name), text="")), _stamp(p.take)) for p in self.takes
         ]
         sound = [astuple(self.gaps), astuple(self.mastering), astuple(self.encoding)]
         parts = json.dumps([_REVISION, takes, *sound])
@@ -121,7 +120,7 @@ class ChapterCache:
     def _blocks(self, path: Path, recipe: Recipe) -> Iterator[Samples]:
         """Yield the mastered sound in short blocks, so that a stop need not wait for a take."""
         rate, samples = recipe.encoding.rate, 0
-        for sound in master(recipe.passages, recipe.gaps, recipe.mastering, rate):
+        for sound in master(recipe.takes, recipe.gaps, recipe.mastering, rate):
             for start in range(0, len(sound), _BLOCK_SAMPLES):
                 yield sound[start : start + _BLOCK_SAMPLES]
             samples += len(sound)

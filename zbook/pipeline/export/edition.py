@@ -37,10 +37,11 @@ class Edition:
         )
 
     def planned_seconds(self, chunk: Chunk) -> float:
-        return (chunk.seconds + self.gaps.after(chunk.break_after) / 1000) / self.mastering.speed
+        silence_ms = self.gaps.silence_ms(chunk.spoken, chunk.break_after, chunk.pause_ms)
+        return (chunk.seconds + silence_ms / 1000) / self.mastering.speed
 
-    def measure(self, passages: Sequence[ChosenTake]) -> tuple[int, float]:
-        rate, seconds = measure(passages, self.gaps)
+    def measure(self, takes: Sequence[ChosenTake]) -> tuple[int, float]:
+        rate, seconds = measure(takes, self.gaps)
         return rate, seconds / self.mastering.speed + _PADDING_SECONDS
 
     def encoding(self, source_rate: int, chapter_seconds: Collection[float]) -> Encoding:
@@ -56,11 +57,11 @@ class Edition:
     def longest_file(self, encoding: Encoding) -> float:
         return acx.LONGEST_SECONDS if self.target.preset else longest_seconds(encoding)
 
-    def recipe(self, passages: Sequence[ChosenTake], encoding: Encoding) -> Recipe:
+    def recipe(self, takes: Sequence[ChosenTake], encoding: Encoding) -> Recipe:
         loudness = self.mastering.loudness + FORMATS[encoding.format].loss_db
         is_coarse = encoding.bit_rate < FORMATS[encoding.format].default_kbps * 1000
         headroom = _COARSE_HEADROOM_DB if is_coarse else 0
         mastering = replace(self.mastering, loudness=loudness, headroom_db=headroom)
-        if self.target.preset and passages:
-            passages = [*passages[:-1], replace(passages[-1], pause_ms=None)]
-        return Recipe(passages, self.gaps, mastering, encoding)
+        if self.target.preset and takes:
+            takes = [*takes[:-1], replace(takes[-1], pause_ms=None)]
+        return Recipe(takes, self.gaps, mastering, encoding)

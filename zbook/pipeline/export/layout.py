@@ -18,7 +18,7 @@ from zbook.pipeline.master.stitch import ChosenTake
 class AudioChapter:
     number: int
     title: str
-    passages: Sequence[ChosenTake]
+    takes: Sequence[ChosenTake]
     part: int = 0
     """Counts from 1 if the chapter is too long for one file, and is 0 otherwise."""
     seconds: float = 0
@@ -56,10 +56,10 @@ class Layout:
 def lay_out(
     edition: Edition, metadata: Metadata, chapters: list[AudioChapter], *, whole_book: bool = True
 ) -> Layout:
-    if not any(chapter.passages for chapter in chapters):
+    if not any(chapter.takes for chapter in chapters):
         raise ZbookError("There is no speech to export. Render the book first.")
     target, tags, notes = edition.target, book_tags(metadata), []
-    rates, lengths = zip(*(edition.measure(chapter.passages) for chapter in chapters), strict=True)
+    rates, lengths = zip(*(edition.measure(chapter.takes) for chapter in chapters), strict=True)
     encoding = edition.encoding(max(rates), lengths)
     if encoding != edition.encoding(max(rates), [0]):
         notes.append(f"Written at {encoding.rate} Hz, so that players can reach the book's end.")
@@ -129,10 +129,10 @@ def _in_parts(edition: Edition, chapter: AudioChapter, longest: float) -> Iterat
         yield chapter
         return
     _, edges = edition.measure([])
-    lengths = [edition.measure([passage])[1] - edges for passage in chapter.passages]
+    lengths = [edition.measure([chosen])[1] - edges for chosen in chapter.takes]
     for part, group in enumerate(_even_groups(lengths, longest - edges), 1):
         title, seconds = f"{chapter.title} ({part})", sum(lengths[group]) + edges
-        yield AudioChapter(chapter.number, title, chapter.passages[group], part, seconds)
+        yield AudioChapter(chapter.number, title, chapter.takes[group], part, seconds)
 
 
 def _even_groups(lengths: list[float], longest: float) -> list[slice]:

@@ -8,9 +8,9 @@ from zbook.pipeline.master.stitch import ChosenTake
 
 
 def master(
-    passages: Sequence[ChosenTake], gaps: Gaps, mastering: Mastering, rate: int
+    takes: Sequence[ChosenTake], gaps: Gaps, mastering: Mastering, rate: int
 ) -> Iterator[Samples]:
     """Yield one finished chapter, in blocks no longer than a take. No other chapter affects it."""
     from zbook.pipeline.master.chapter import finished_blocks
 
-    return finished_blocks(passages, gaps, mastering, rate)
+    return finished_blocks(takes, gaps, mastering, rate)

@@ -15,11 +15,11 @@ _ROOM_TONE_DB = -75
 
 
 def finished_blocks(
-    passages: Sequence[ChosenTake], gaps: Gaps, mastering: Mastering, rate: int
+    takes: Sequence[ChosenTake], gaps: Gaps, mastering: Mastering, rate: int
 ) -> Iterator[Samples]:
-    powers = iter(plan_powers(passages, gaps, mastering))
+    powers = iter(plan_powers(takes, gaps, mastering))
     blocks = stitch(
-        passages,
+        takes,
         gaps,
         rate,
         mastering.speed,

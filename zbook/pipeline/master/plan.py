@@ -45,9 +45,9 @@ class _TakeLevels:
         return sum(piece.seconds for piece in self.pieces)
 
 
-def plan_powers(passages: Sequence[ChosenTake], gaps: Gaps, mastering: Mastering) -> list[float]:
+def plan_powers(chosen: Sequence[ChosenTake], gaps: Gaps, mastering: Mastering) -> list[float]:
     """Return the power that each piece is to have: K-weighted, unless mastering is by RMS."""
-    takes = [_measure_take(pieces, mastering) for pieces in place_pieces(passages, gaps)]
+    takes = [_measure_take(pieces, mastering) for pieces in place_pieces(chosen, gaps)]
     if all(take.level < meter.power_of(_NOISE_DB) for take in takes):
         return [piece.power for take in takes for piece in take.pieces]
     usual = float(np.average([take.level for take in takes], weights=[t.seconds for t in takes]))

@@ -50,7 +50,9 @@ class Gaps:
     def lead_out_ms(self) -> int:
         return max(self.chapter_ms - self.lead_in_ms, 0)
 
-    def after(self, kind: Break) -> int:
+    def after(self, kind: Break, pause_ms: int | None = None) -> int:
+        if pause_ms is not None:
+            return pause_ms
         return {
             Break.CHUNK: self.chunk_ms,
             Break.PARAGRAPH: self.paragraph_ms,
@@ -61,8 +63,7 @@ class Gaps:
 
     def silence_ms(self, spoken: str, break_after: Break, pause_ms: int | None) -> int:
         """Return the silence that a chunk brings: between its paragraphs, and after it."""
-        after = self.after(break_after) if pause_ms is None else pause_ms
-        return spoken.count(PARAGRAPH_BREAK) * self.paragraph_ms + after
+        return spoken.count(PARAGRAPH_BREAK) * self.paragraph_ms + self.after(break_after, pause_ms)
 
 
 @dataclass(frozen=True)

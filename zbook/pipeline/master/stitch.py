@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from zbook.audio import Audio, Mark, Samples, fade_edges, resample
 from zbook.errors import ZbookError
-from zbook.pipeline.book import PARAGRAPH_BREAK, Break
+from zbook.pipeline.book import Break
 from zbook.pipeline.master.settings import Gaps
 
 if TYPE_CHECKING:
@@ -35,9 +35,6 @@ class ChosenTake:
     """Whether the marks are Whisper's rough word starts, and not the engine's own."""
     pause_ms: int | None = None
     """The silence after it, in place of the gap for its break."""
-
-    def gap_ms(self, gaps: Gaps) -> int:
-        return gaps.after(self.break_after) if self.pause_ms is None else self.pause_ms
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ class TrimmedPiece:
 
 
 def stitch(
-    passages: Sequence[ChosenTake],
+    takes: Sequence[ChosenTake],
     gaps: Gaps,
     rate: int,
     speed: float = 1,
@@ -102,28 +99,28 @@ def stitch(
         return round(seconds / speed * rate)
 
     written, end = 0, gaps.lead_in_ms / 1000
-    for piece in chain.from_iterable(place_pieces(passages, gaps)):
+    for piece in chain.from_iterable(place_pieces(takes, gaps)):
         pause = max(sample_at(piece.start) - written, 0)
         samples = finish(resample(piece.audio, rate))
         yield from silence(pause, rate)
         yield samples
         written, end = written + pause + len(samples), piece.end
-    last_pause = passages[-1].pause_ms if passages else None
+    last_pause = takes[-1].pause_ms if takes else None
     end += (gaps.lead_out_ms if last_pause is None else last_pause) / 1000
     yield from silence(sample_at(end) - written, rate)
 
 
-def place_pieces(passages: Iterable[ChosenTake], gaps: Gaps) -> Iterator[list[TrimmedPiece]]:
+def place_pieces(takes: Iterable[ChosenTake], gaps: Gaps) -> Iterator[list[TrimmedPiece]]:
     """Yield the pieces of each take, placed in the chapter. A silent take has one empty piece."""
     now = gaps.lead_in_ms / 1000
-    for passage in passages:
-        pieces = _pieces(passage, now, gaps.paragraph_ms / 1000)
+    for chosen in takes:
+        pieces = _pieces(chosen, now, gaps.paragraph_ms / 1000)
         yield pieces
-        now = pieces[-1].end + passage.gap_ms(gaps) / 1000
+        now = pieces[-1].end + gaps.after(chosen.break_after, chosen.pause_ms) / 1000
 
 
-def timeline(passages: Iterable[ChosenTake], gaps: Gaps) -> Iterator[Placed]:
-    for pieces in place_pieces(passages, gaps):
+def timeline(takes: Iterable[ChosenTake], gaps: Gaps) -> Iterator[Placed]:
+    for pieces in place_pieces(takes, gaps):
         yield Placed(tuple(piece.stretch for piece in pieces))
 
 
@@ -144,15 +141,14 @@ def sounding(audio: Audio) -> slice:
     return _with_margins(*_sound_edges(audio), audio.rate)
 
 
-def measure(passages: Sequence[ChosenTake], gaps: Gaps) -> tuple[int, float]:
+def measure(takes: Sequence[ChosenTake], gaps: Gaps) -> tuple[int, float]:
     """Return the highest sample rate of a chapter's takes, and the most seconds it can last."""
     rate, seconds = 0, (gaps.lead_in_ms + gaps.lead_out_ms) / 1000
-    for passage in passages:
-        with _open_take(passage.take) as take:
+    for chosen in takes:
+        with _open_take(chosen.take) as take:
             rate = max(rate, take.samplerate)
             seconds += take.frames / take.samplerate
-        inner = passage.spoken.count(PARAGRAPH_BREAK) * gaps.paragraph_ms
-        seconds += (inner + passage.gap_ms(gaps)) / 1000
+        seconds += gaps.silence_ms(chosen.spoken, chosen.break_after, chosen.pause_ms) / 1000
     return rate, seconds
 
 
@@ -179,12 +175,12 @@ def _with_margins(first: int, last: int, rate: int) -> slice:
     return slice(max(0, first - round(_LEAD_SECONDS * rate)), last + round(_TAIL_SECONDS * rate))
 
 
-def _pieces(passage: ChosenTake, now: float, gap: float) -> list[TrimmedPiece]:
+def _pieces(chosen: ChosenTake, now: float, gap: float) -> list[TrimmedPiece]:
     from zbook.pipeline.master.cuts import paragraph_cuts
 
-    take = _read_take(passage.take)
+    take = _read_take(chosen.take)
     rate, pieces = take.rate, list[TrimmedPiece]()
-    cuts = paragraph_cuts(take, passage.spoken, passage.marks, passage.marks_are_heard)
+    cuts = paragraph_cuts(take, chosen.spoken, chosen.marks, chosen.marks_are_heard)
     for (begin, marked), (end, _) in pairwise([(0, -inf), *cuts, (len(take.samples), inf)]):
         paragraph = Audio(take.samples[begin:end], rate)
         first, last = _sound_edges(paragraph)

@@ -1,13 +1,14 @@
 """Reads a file into a Book: a reader gives blocks, rules mark what to skip, and chapters follow."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
 from zbook.errors import UsageError, ZbookError
-from zbook.pipeline.book import SKIP_KINDS, Book, Metadata
-from zbook.pipeline.read.blocks import Source
+from zbook.pipeline.book import SKIP_KINDS, Book, Chapter, Metadata, Paragraph
+from zbook.pipeline.read.blocks import Source, tidy
 from zbook.pipeline.read.chapters import assemble
 from zbook.pipeline.read.decode import name_as_title
 from zbook.pipeline.read.details import part_number, plain_description, publication_date
@@ -16,6 +17,7 @@ from zbook.pipeline.read.gutenberg import without_boilerplate
 from zbook.pipeline.read.language import detect_language, language_tag, require_language
 from zbook.pipeline.read.limits import OverLimit
 from zbook.pipeline.read.readers import choose_reader
+from zbook.pipeline.sentences import has_words
 
 
 def read_book(path: Path, language: str | None = None, *, keep: Collection[str] = ()) -> Book:
@@ -42,6 +44,19 @@ def read_book(path: Path, language: str | None = None, *, keep: Collection[str] 
         raise ZbookError(f"{path} has no text to read. If it holds only pictures, it needs OCR.")
     language = stated or language_tag(source.language) or detect_language(chapters)
     return Book(_metadata(source, title, language), chapters, skipped)
+
+
+def text_as_book(text: str, language: str) -> Book:
+    """Return a text as a book of one chapter."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise UsageError("The text is not valid UTF-8. Check the terminal's encoding.") from None
+    paragraphs = [Paragraph(words) for part in re.split(r"\n\s*\n", text) if (words := tidy(part))]
+    paragraphs = [paragraph for paragraph in paragraphs if has_words(paragraph.text)]
+    if not paragraphs:
+        raise UsageError("There is nothing to say. Give some words.")
+    return Book(Metadata("", None, require_language(language)), [Chapter("", paragraphs)], [])
 
 
 def kept_kinds(keep: Collection[str]) -> Collection[str]:

@@ -26,17 +26,17 @@ class Sentence(NamedTuple):
     """Both times are in the stored take. A sentence lasts until the next one or the take's end."""
 
 
-def sentence_times(passage: ChosenTake, language: str) -> list[Sentence]:
+def sentence_times(chosen: ChosenTake, language: str) -> list[Sentence]:
     """Return a take's sentences and their times, in order. Together they hold all of its text."""
     from zbook.pipeline.timing.pauses import start_seconds
 
-    text = passage.text or passage.spoken
+    text = chosen.text or chosen.spoken
     if not text.strip():
         return []
-    letters = _letter_offsets(passage.spoken)
-    starts = _starts(text, passage.spoken, letters, language)
-    known = {bisect_left(letters, mark.offset): mark.seconds for mark in reversed(passage.marks)}
-    times = start_seconds(passage, list(starts), known, len(letters))
+    letters = _letter_offsets(chosen.spoken)
+    starts = _starts(text, chosen.spoken, letters, language)
+    known = {bisect_left(letters, mark.offset): mark.seconds for mark in reversed(chosen.marks)}
+    times = start_seconds(chosen, list(starts), known, len(letters))
     spans = pairwise([*starts.values(), len(text)])
     return [
         Sentence(start, start + len(text[start:end].rstrip()), *seconds)

@@ -23,11 +23,11 @@ _PACE_VARIANCE = 0.04
 
 
 def start_seconds(
-    passage: ChosenTake, places: list[int], known: dict[int, float], letters: int
+    chosen: ChosenTake, places: list[int], known: dict[int, float], letters: int
 ) -> list[float]:
     """Return the time of each place, and then the take's end. `places` rise from 0."""
     try:
-        with soundfile.SoundFile(passage.take) as take:
+        with soundfile.SoundFile(chosen.take) as take:
             seconds = take.frames / take.samplerate
             times = _rising(known, letters, seconds)
             missing = [place for place in places if place not in times]
@@ -35,7 +35,7 @@ def start_seconds(
                 pauses = _Pauses(Audio(take.read(dtype="float32"), take.samplerate))
                 times |= pauses.estimate(missing, times | {letters: seconds})
     except soundfile.SoundFileError as error:
-        raise ZbookError(f"The take {passage.take} was damaged or removed just now.") from error
+        raise ZbookError(f"The take {chosen.take} was damaged or removed just now.") from error
     return [*(times[place] for place in places), seconds]
 
 

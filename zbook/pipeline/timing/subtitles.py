@@ -24,11 +24,11 @@ class Cue(NamedTuple):
 
 
 def chapter_cues(
-    passages: Sequence[ChosenTake], gaps: Gaps, speed: float, language: str
+    takes: Sequence[ChosenTake], gaps: Gaps, speed: float, language: str
 ) -> Iterator[Cue]:
     """Yield a chapter's cues, timed from its start. None overlap, and each word is in one."""
     held: Cue | None = None
-    for start, end, text in _sentence_cues(passages, gaps, language):
+    for start, end, text in _sentence_cues(takes, gaps, language):
         cue = Cue(start / speed, end / speed, text)
         if held and min(held.end - held.start, cue.end - cue.start) < _SHORTEST_CUE_SECONDS:
             # Players drop a cue that takes no time.
@@ -49,12 +49,12 @@ def write_subtitles(file: TextIO, kind: str, cues: Iterable[Cue]) -> None:
         file.write(f"{number}\n{times}\n{escape(' '.join(cue.text.split()))}\n\n")
 
 
-def _sentence_cues(passages: Sequence[ChosenTake], gaps: Gaps, language: str) -> Iterator[Cue]:
+def _sentence_cues(takes: Sequence[ChosenTake], gaps: Gaps, language: str) -> Iterator[Cue]:
     from zbook.pipeline.timing.alignment import sentence_times
 
-    for passage, placed in zip(passages, timeline(passages, gaps), strict=True):
-        text, start = passage.text or passage.spoken, placed.start
-        for sentence in sentence_times(passage, language):
+    for chosen, placed in zip(takes, timeline(takes, gaps), strict=True):
+        text, start = chosen.text or chosen.spoken, placed.start
+        for sentence in sentence_times(chosen, language):
             end = min(max(placed.at(sentence.end_seconds), start), placed.end)
             yield Cue(start, end, text[sentence.start : sentence.end])
             start = end
