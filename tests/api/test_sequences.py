@@ -560,7 +560,9 @@ class User:
             text = stored.chunk.text
             own, words = words[: len(text.split())], words[len(text.split()) :]
             if not text.startswith("Chapter"):
-                assert letters(stored.chunk.spoken) == [said.get(w, w) for w in letters(text)]
+                # An entry in small letters also matches a capital.
+                expected = [said.get(w, said.get(w.lower(), w)) for w in letters(text)]
+                assert letters(stored.chunk.spoken) == expected
             places[stored.number] = own[0][2], own[-1][2], stored.content
         return places
 
