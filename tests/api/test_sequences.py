@@ -171,7 +171,7 @@ def quick_master(passages, gaps, mastering, rate):
     for passage in passages:
         samples = soundfile.read(passage.take, dtype="float32")[0]
         yield samples[: round(len(samples) / mastering.speed)] * 10 ** (mastering.loudness / 200)
-        yield np.zeros(1 + passage.gap_ms(gaps), np.float32)
+        yield np.zeros(1 + gaps.after(passage.break_after, passage.pause_ms), np.float32)
 
 
 @contextmanager

@@ -142,10 +142,10 @@ def test_a_gpu_that_keeps_failing_gives_one_line_and_a_resume_goes_on(
 def test_a_thread_that_spoke_clears_its_streams(tiny_model, golden, monkeypatch):
     cleared, clear = [], mx.clear_streams
     monkeypatch.setattr(mx, "clear_streams", lambda: cleared.append(clear()))
-    resident = EngineThread("zonos2", EngineOptions(model_dir=str(tiny_model), max_new_tokens=12))
-    resident.submit(Request("a", "Hi.", read_voice(golden / "alice.zonos"), 0, 1)).take.result()
+    thread = EngineThread("zonos2", EngineOptions(model_dir=str(tiny_model), max_new_tokens=12))
+    thread.submit(Request("a", "Hi.", read_voice(golden / "alice.zonos"), 0, 1)).take.result()
     assert not cleared
-    resident.unload()
+    thread.close()
     assert len(cleared) == 1
 
 
