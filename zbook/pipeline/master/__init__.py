@@ -1,4 +1,4 @@
-"""Joins takes into a chapter with even levels, one loudness and safe peaks. See docs/sound.md."""
+"""Joins takes into a chapter with even levels, one loudness and safe peaks. See docs/output.md."""
 
 from collections.abc import Iterator, Sequence
 

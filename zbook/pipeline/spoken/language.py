@@ -11,7 +11,7 @@ from zbook.voices.pace import primary_language
 
 @dataclass(frozen=True)
 class Language:
-    """Holds one language's table. docs/spoken-form.md says what each field means."""
+    """Holds one language's table. docs/architecture.md says what each field means."""
 
     code: str
     rbnf: str = ""

@@ -1,4 +1,4 @@
-"""Finds when each written sentence is heard in its take. See docs/subtitles.md."""
+"""Finds when each written sentence is heard in its take. See docs/output.md."""
 
 from bisect import bisect_left
 from collections.abc import Iterable

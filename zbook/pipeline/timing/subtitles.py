@@ -1,4 +1,4 @@
-"""Writes the book's text, timed by sentence, as WebVTT or SRT. See docs/subtitles.md."""
+"""Writes the book's text, timed by sentence, as WebVTT or SRT. See docs/output.md."""
 
 import html
 import re
