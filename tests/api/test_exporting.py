@@ -170,6 +170,13 @@ def test_acx_speaks_its_credits_once_and_other_formats_leave_them_out(engine, bo
     assert acx.check_file(result.output.parent / "plain.mp3").faults[-2:] == ["rate", "bit rate"]
 
 
+def test_an_acx_export_leaves_the_other_files_current(engine, book):
+    render(book)
+    zbook.export(output="acx", preset="acx")
+    (job,) = zbook.status()
+    assert (job.state, [file.state for file in job.files]) == ("done", ["current", "current"])
+
+
 def test_acx_in_a_render(engine, book):
     (result,) = render(book, preset="acx", speed=1.5)
     assert [str(report)[:4] for report in result.acx] == ["pass"] * 5

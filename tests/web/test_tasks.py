@@ -146,3 +146,33 @@ def test_the_servers_batch_and_model_dir_reach_a_job(
     with open_workspace() as workspace:
         used = workspace.job(result.job).cast[None].options
     assert (used.batch, used.model_dir) == (3, str(tiny_model))
+
+
+@pytest.mark.parametrize("voice", ["piper:en_US-ljspeech-medium", "kokoro:af_heart"])
+@pytest.mark.parametrize(("function", "arguments"), [("resume", {}), ("retake", {"chunks": [1]})])
+def test_the_servers_model_dir_is_not_for_other_engines(
+    engine, voice, function, arguments, tmp_path
+):
+    (tmp_path / "tale.txt").write_text(STORY)
+    (result,) = zbook.render(tmp_path / "tale.txt", voice=voice, output=tmp_path / "tale.wav")
+    options = zbook.EngineOptions(model_dir=str(tmp_path))
+    task_process._call(function, arguments | {"job": result.job}, options, lambda _: None)
+    with open_workspace() as workspace:
+        job = workspace.job(result.job)
+    assert (job.narrator.options.model_dir, job.choices.get("model_dir")) == (None, None)
+
+
+def test_a_job_keeps_its_own_model_if_the_server_has_another(golden, tiny_model, tmp_path):
+    (tmp_path / "tale.txt").write_text("Hi.")
+    (result,) = zbook.render(
+        tmp_path / "tale.txt",
+        voice=golden / "alice.zonos",
+        language="en",
+        output=tmp_path / "tale.wav",
+        check=False,
+        options={"model_dir": tiny_model, "max_new_tokens": 30},
+    )
+    options = zbook.EngineOptions(model_dir=str(tmp_path))
+    task_process._call("retake", {"chunks": [1], "job": result.job}, options, lambda _: None)
+    with open_workspace() as workspace:
+        assert workspace.job(result.job).narrator.options.model_dir == str(tiny_model)

@@ -22,9 +22,8 @@ from zbook.jobs.store.jobs import State
 from zbook.jobs.store.locks import is_running, lock_job
 from zbook.jobs.store.status import named_or_latest, note_shown
 from zbook.jobs.store.workspace import Workspace, open_workspace
-from zbook.jobs.write.export import open_cache, publish, reserve, write_export
+from zbook.jobs.write.export import check_exports, open_cache, publish, reserve, write_export
 from zbook.jobs.write.work import Work, placed
-from zbook.pipeline.export.cache import ChapterCache
 
 
 def export(
@@ -49,7 +48,7 @@ def export(
     Choices(given).check()
     if partial and given.get("preset"):
         raise UsageError("--preset acx is for a finished book, so it does not go with --partial.")
-    with open_workspace() as workspace, closing(open_cache()) as cache:
+    with open_workspace() as workspace:
         job_id = named_or_latest(workspace.connection, job)
         is_shared = partial and is_running(job_id)
         with nullcontext() if is_shared else lock_job(job_id):
@@ -58,7 +57,7 @@ def export(
             chapters, notes = _spoken_chapters(workspace, saved, partial)
             wanted = replace(_export_with(workspace, saved, given), chapters=chapters)
             write = _write_partial if is_shared or (partial and notes) else _write
-            result = write(workspace, saved, wanted, cache, force, progress)
+            result = write(workspace, saved, wanted, force, progress)
             note_shown(workspace.connection, [job_id] if result.flagged else [])
             return [replace(result, notes=[*notes, *result.notes])]
 
@@ -110,12 +109,7 @@ def _spoken_chapters(
 
 
 def _write(
-    workspace: Workspace,
-    job: Job,
-    wanted: Export,
-    cache: ChapterCache,
-    force: bool,
-    progress: OnProgress | None,
+    workspace: Workspace, job: Job, wanted: Export, force: bool, progress: OnProgress | None
 ) -> Result:
     export, spoken = placed(workspace, job, wanted, force=force), Spoken()
     reserve(workspace, job.id, export, workspace.jobs.chapters(job), force=force)
@@ -124,16 +118,15 @@ def _write(
     if export.target.preset:
         job = renew_credits(workspace, with_whole_lexicon(workspace, job))
         ((_, spoken),) = speak_jobs(workspace, [Work(job, [export])], engines.open_engine, progress)
-    return publish(workspace, job, export, spoken, cache, force=force, progress=progress)
+    with closing(open_cache()) as cache:
+        result = publish(workspace, job, export, spoken, cache, force=force, progress=progress)
+    if export.target.preset:
+        check_exports(workspace, job)  # New credits mark all files as stale, though none has them.
+    return result
 
 
 def _write_partial(
-    workspace: Workspace,
-    job: Job,
-    wanted: Export,
-    cache: ChapterCache,
-    force: bool,
-    progress: OnProgress | None,
+    workspace: Workspace, job: Job, wanted: Export, force: bool, progress: OnProgress | None
 ) -> Result:
     """Write the finished chapters once. The job may be running in another process."""
     wanted = replace(wanted, target=replace(wanted.target, preset=None), upkeep=Upkeep.NONE)
@@ -141,9 +134,10 @@ def _write_partial(
     earlier = workspace.exports.at(job, replace(export, chapters=None))
     if earlier and earlier.upkeep is not Upkeep.NONE:
         workspace.exports.outdate(job, earlier)
-    result, written = write_export(
-        workspace, job, export, Spoken(), cache, force, progress, is_partial=True
-    )
+    with closing(open_cache()) as cache:
+        result, written = write_export(
+            workspace, job, export, Spoken(), cache, force, progress, is_partial=True
+        )
     if not export.target.split and (earlier is None or earlier.upkeep is Upkeep.NONE):
         workspace.exports.save(job, replace(export, written=written))
     return result

@@ -13,15 +13,20 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from threading import Thread, Timer
 from typing import Any
 
 import zbook
+from zbook.engines import open_engine
 from zbook.engines.options import EngineOptions
+from zbook.engines.table import SPECS
+from zbook.engines.zonos2.identity import is_same_identity
 from zbook.errors import ZbookError
 from zbook.jobs.progress import OnProgress
 from zbook.jobs.store.locks import is_running
+from zbook.jobs.store.workspace import open_workspace
 
 _STOP_SECONDS = 10
 
@@ -82,7 +87,18 @@ def _call(
     elif name == "render":
         function(**arguments, options=options, progress=progress)
     else:  # An existing job keeps every option that changes its sound.
-        function(**arguments, batch=options.batch, model_dir=options.model_dir, progress=progress)
+        folder = options.model_dir if _holds_model_of(arguments["job"], options.model_dir) else None
+        function(**arguments, batch=options.batch, model_dir=folder, progress=progress)
+
+
+def _holds_model_of(job_id: str, folder: str | None) -> bool:
+    """Return whether the server's folder has the very ZONOS2 model that the job speaks with."""
+    with suppress(ZbookError), open_workspace() as workspace:
+        for cast in workspace.job(job_id).cast.values():
+            if folder and SPECS[cast.voice.engine].claims_model_dir:
+                engine = open_engine(cast.voice.engine, replace(cast.options, model_dir=folder))
+                return is_same_identity(cast.identity, engine.identity(cast.voice))
+    return False
 
 
 def _main() -> None:
