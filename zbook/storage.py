@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import hashlib
 import os
 import re
 import secrets
@@ -59,22 +60,29 @@ def noted_scratch(folder: Path, name: str | None = None) -> Iterator[Path]:
 
 
 def remove_abandoned_scratch() -> None:
-    for note, scratch in _abandoned():
+    for note, scratch in abandoned_scratch():
         # What cannot be removed now is tried next time.
         with suppress(OSError):
             scratch.unlink(missing_ok=True)
             note.unlink()
 
 
-def abandoned_scratch() -> list[Path]:
-    return [scratch for _, scratch in _abandoned()]
+def stamp_of(path: str | Path) -> tuple[int, int] | None:
+    """Return a file's size and the time when it was last changed, or None if it has gone."""
+    with suppress(OSError):
+        status = os.stat(path)  # noqa: PTH116 (status looks at thousands of files)
+        return status.st_size, status.st_mtime_ns
+    return None
 
 
 def file_bytes(path: Path) -> int:
     """Return a file's size, or 0 if it has gone."""
-    with suppress(OSError):
-        return path.stat().st_size
-    return 0
+    return stamp[0] if (stamp := stamp_of(path)) else 0
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def size_text(size: float) -> str:
@@ -82,7 +90,7 @@ def size_text(size: float) -> str:
     return f"{size / scale:.1f} {unit}"
 
 
-def _abandoned() -> Iterator[tuple[Path, Path]]:
+def abandoned_scratch() -> Iterator[tuple[Path, Path]]:
     """Yield each note that no live writer holds, locked, with its scratch file."""
     for note in (home() / "scratch").glob("[0-9a-f]" * 16):
         with suppress(OSError), note.open("r+b") as file:

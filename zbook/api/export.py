@@ -16,6 +16,7 @@ from zbook.jobs.progress import OnProgress
 from zbook.jobs.results import Result, Spoken
 from zbook.jobs.revise import renew_credits, require_takes, with_whole_lexicon
 from zbook.jobs.run import speak_jobs
+from zbook.jobs.speak.machines import ThisMachine
 from zbook.jobs.store.exports import Export
 from zbook.jobs.store.files import Upkeep
 from zbook.jobs.store.jobs import State
@@ -76,8 +77,8 @@ def _export_with(workspace: Workspace, job: Job, given: Values) -> Export:
     return replace(
         base,
         target=asked.change_target(base.target),
-        gaps=asked.change_gaps(base.gaps),
-        mastering=asked.change_mastering(base.mastering),
+        gaps=asked.change_sound(base.gaps),
+        mastering=asked.change_sound(base.mastering),
         tags=asked.change_tags(base.tags),
         changes=base.changes | changes,
         is_stale=True,
@@ -117,7 +118,8 @@ def _write(
     workspace.jobs.save(job)
     if export.target.preset:
         job = renew_credits(workspace, with_whole_lexicon(workspace, job))
-        ((_, spoken),) = speak_jobs(workspace, [Work(job, [export])], engines.open_engine, progress)
+        machine = ThisMachine(engines.open_engine)
+        ((_, spoken),) = speak_jobs(workspace, [Work(job, [export])], machine, progress)
     with closing(open_cache()) as cache:
         result = publish(workspace, job, export, spoken, cache, force=force, progress=progress)
     if export.target.preset:

@@ -10,11 +10,9 @@ from zbook.api.prepare.choices import Choices, GivenEngineOptions, as_list, give
 from zbook.api.prepare.draft import Command, Draft, say_what_is_kept
 from zbook.api.prepare.option_names import BOOK, TEXT, check_keywords
 from zbook.api.prepare.planner import Planner
-from zbook.api.prepare.recognise import Recogniser
 from zbook.api.prepare.scripts import with_voice_names, write_script
 from zbook.jobs.revise import warn_of_lost
-from zbook.jobs.store.database import connect_to_read
-from zbook.jobs.store.workspace import Workspace
+from zbook.jobs.store.workspace import read_workspace
 from zbook.pipeline.book import Metadata, Plan, PlannedChapter, Skipped
 from zbook.pipeline.plan.planning import selected_chapters
 
@@ -52,9 +50,8 @@ def plan(
     """
     check_keywords("plan", keywords, TEXT, BOOK)
     command = Command(given=given_values(options, **keywords), reset=reset, forget=as_list(forget))
-    with connect_to_read() as connection:
-        workspace = Workspace.of(connection)
-        draft = Draft(Path(book), command, Planner(workspace), Recogniser(workspace))
+    with read_workspace() as workspace:
+        draft = Draft(Path(book), command, Planner(workspace))
         say_what_is_kept([draft])
         paced = draft.paced
     numbers = selected_chapters(chapters, len(paced.plan.chapters))

@@ -19,7 +19,6 @@ from zbook.jobs.store.outputs import is_as_written
 from zbook.jobs.store.summary import (
     Contents,
     Summary,
-    chapter_titles,
     job_contents,
     job_summaries,
     stored_cover,
@@ -55,8 +54,8 @@ def summaries(job_id: str | None = None) -> list[Summary]:
 
 def contents(job_id: str) -> Contents:
     """Return a job's chapters with their progress, and the places of its flagged chunks."""
-    with _opened(job_id) as (workspace, _):
-        return job_contents(workspace.connection, job_id)
+    with _opened(job_id) as (workspace, job):
+        return job_contents(workspace.connection, job_id, workspace.jobs.chapters(job))
 
 
 def proof_chapter(job_id: str, number: int) -> ChapterProof:
@@ -125,7 +124,7 @@ def _opened(job_id: str) -> Iterator[tuple[Workspace, Job]]:
 
 def _chapter(workspace: Workspace, job: Job, number: int) -> tuple[str, list[StoredChunk]]:
     if number in _NUMBERS and (chunks := workspace.jobs.chapter_chunks(job, number)):
-        return title_of(chapter_titles(workspace.connection, job.id), number), chunks
+        return title_of(workspace.jobs.chapters(job), number), chunks
     raise NotFound(f"Job {job.id} has no chapter {number}.")
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,6 @@ from zbook.api.prepare.library import Library
 from zbook.api.prepare.option_names import BOOK, FILES, SOUND, TAKES, TEXT, check_keywords
 from zbook.api.prepare.output_options import TagChanges
 from zbook.api.prepare.planner import Planner, require_language_of
-from zbook.api.prepare.recognise import Recogniser
 from zbook.api.sample import LONGEST_CHUNK_SECONDS, plan_sample
 from zbook.api.say import say_plan
 from zbook.errors import UsageError
@@ -25,9 +25,11 @@ from zbook.jobs.progress import OnProgress
 from zbook.jobs.results import Result
 from zbook.jobs.run import finish_jobs
 from zbook.jobs.speak.cluster import check_address
-from zbook.jobs.store.database import connect_to_read, path_text
-from zbook.jobs.store.workspace import Workspace, open_workspace
+from zbook.jobs.store.database import path_text
+from zbook.jobs.store.exports import Export
+from zbook.jobs.store.workspace import open_workspace, read_workspace
 from zbook.jobs.write.work import Work, work_for
+from zbook.pipeline.export.target import check_writable
 from zbook.pipeline.plan.planning import chapter_ranges, check_limit
 
 log = logging.getLogger(__name__)
@@ -68,27 +70,23 @@ def render(
     shelf = find_books(books, command.choices(None)["lexicon"])
     with closing(Failures(len(shelf.books), alone=shelf.is_one_book)) as failures:
         if sample:
-            with connect_to_read() as connection:
-                planner = Planner(Workspace.of(connection))
+            with read_workspace() as workspace:
+                planner = Planner(workspace)
                 return _speak_samples(shelf, command, planner, failures, progress)
         with open_workspace() as workspace:
             planner = Planner(workspace)
             works = _save_jobs(shelf, command, planner, failures)
             open_engine = planner.casting.open_engine
-            return failures.finish(
-                [work.job for work in works],
-                lambda: finish_jobs(
-                    workspace, works, open_engine, force=force, progress=progress, cluster=cluster
-                ),
-            )
+            run = partial(finish_jobs, workspace, works, open_engine, force, progress, cluster)
+            return failures.finish(works, run)
 
 
 def _check_for_shelf(shelf: Shelf, command: Command, planner: Planner) -> None:
     """Raise one error for a fault that would otherwise be reported for every book."""
     choices = command.choices(None)
-    choices.output_options.check_for_shelf(
-        len(shelf.books), is_trial="output" not in choices.values
-    )
+    folder = choices.output_options.shelf_folder(len(shelf.books))
+    if "output" in choices.values:
+        check_writable([folder / ".zbook-trial"])
     planner.lexicon(choices, None)
     check_limit(choices["chars_per_second"] or 100, choices["max_seconds"])
     if command.chapters is not None:
@@ -107,12 +105,12 @@ def _drafts(
     """Yield a draft for each book, and leave out any that is a copy of another."""
     if not shelf.is_one_book:
         _check_for_shelf(shelf, command, planner)
-    recogniser, first = Recogniser(planner.workspace), dict[str, Path]()
+    first = dict[str, Path]()
     paths = {path_text(path.resolve()): path for path in shelf.books}
     for path in failures.each("Planning", shelf.books):
         draft = None
         with failures.trying(path):
-            draft = Draft(path, command, planner, recogniser)
+            draft = Draft(path, command, planner)
         if draft is None:
             continue
         original = first.setdefault(draft.found.job_id, paths.get(draft.found.source, path))
@@ -180,15 +178,15 @@ def _speak_samples(
             paced = plan_sample(
                 planner, draft.tagged_book, choices, draft.earlier, command.chapters
             )
-            target = choices.output_options.sample_target(
-                paced.plan.metadata, shared=not shelf.is_one_book
-            )
+            options, about = choices.output_options, paced.plan.metadata
+            target = options.sample_target(about, shared=not shelf.is_one_book)
             titles[name := target.path.stem.casefold()] += 1
             if titles[name] > 1:
                 stem = f"{target.path.stem} ({titles[name]})"
                 target = replace(target, path=target.path.with_stem(stem))
+            export = Export(target, *options.gaps_and_mastering(), about)
             results.append(
-                say_plan(planner, paced, choices, draft.earlier, target, command.force, progress)
+                say_plan(planner, paced, choices, draft.earlier, export, command.force, progress)
             )
     return failures.conclude(results)
 

@@ -1,6 +1,6 @@
 import logging
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 
 from zbook import engines
 from zbook.api import StrPath
@@ -59,12 +59,8 @@ def resume(
                         _require_models(workspace, work, local)
                     workspace.jobs.save(work.job)
                     works.append(work)
-            return failures.finish(
-                [work.job for work in works],
-                lambda: finish_jobs(
-                    workspace, works, open_engine, force=force, progress=progress, cluster=cluster
-                ),
-            )
+            run = partial(finish_jobs, workspace, works, open_engine, force, progress, cluster)
+            return failures.finish(works, run)
 
 
 def _choose(workspace: Workspace, name: str | None, everything: bool) -> list[JobStatus]:

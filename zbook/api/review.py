@@ -3,7 +3,6 @@ from zbook.jobs.review import report_chunks
 from zbook.jobs.store.jobs import State
 from zbook.jobs.store.status import named_or_latest, note_shown
 from zbook.jobs.store.workspace import open_workspace
-from zbook.jobs.write.work import own_export
 
 
 def review(job: str | None = None, *, everything: bool = False) -> list[ChunkReport]:
@@ -15,6 +14,6 @@ def review(job: str | None = None, *, everything: bool = False) -> list[ChunkRep
             workspace,
             saved,
             workspace.jobs.chosen_chunks(saved),
-            own_export(workspace, saved).edition,
+            workspace.exports.own(saved).edition,
             lambda stored: everything or stored.choice.state is State.FLAGGED,
         )

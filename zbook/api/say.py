@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -25,10 +25,11 @@ from zbook.jobs.job import Job
 from zbook.jobs.progress import Meter, OnProgress
 from zbook.jobs.results import Result, Spoken
 from zbook.jobs.run import introduce, speak_jobs
-from zbook.jobs.store.database import connect, connect_to_read
+from zbook.jobs.speak.machines import ThisMachine
+from zbook.jobs.store.database import connect
 from zbook.jobs.store.exports import Export, Written
 from zbook.jobs.store.outputs import Outputs
-from zbook.jobs.store.workspace import Workspace, open_workspace
+from zbook.jobs.store.workspace import Workspace, open_workspace, read_workspace
 from zbook.jobs.write.export import result_of
 from zbook.jobs.write.work import Work
 from zbook.pipeline.book import Plan
@@ -66,18 +67,11 @@ def say(
     given = given_values(options, **keywords)
     choices = Choices.of(given).check().for_language(book.metadata.language)
     choices = choices.changed(dialogue_voice=None)
-    with connect_to_read() as connection:
-        planner = Planner(Workspace.of(connection))
+    with read_workspace() as workspace:
+        planner = Planner(workspace)
         paced = planner.plan(book, choices)
-    with _clip(target, force, exact=raw) as write:
-        job = planner.job(_OWNER, paced, choices)
-        export = Export(target, Gaps(chapter_ms=0), Mastering(), book.metadata)
-        if raw:
-            audio, result = _speak_raw(text, job, path, planner.casting, progress)
-        else:
-            audio, result = _speak_checked(paced.plan, job, export, planner.casting, progress)
-        write(audio)
-    return result
+    export = Export(target, Gaps(chapter_ms=0), Mastering(), book.metadata)
+    return say_plan(planner, paced, choices, None, export, force, progress, text if raw else None)
 
 
 def say_plan(
@@ -85,35 +79,26 @@ def say_plan(
     paced: PacedPlan,
     choices: Choices,
     earlier: Job | None,
-    target: Target,
+    export: Export,
     force: bool,
     progress: OnProgress | None,
+    raw_text: str | None = None,
 ) -> Result:
-    """Speak one short chapter to a file, with the sound that the book would have."""
-    with _clip(target, force) as write:
-        job = planner.job(_OWNER, paced, choices, earlier)
-        export = Export(target, *choices.output_options.gaps_and_mastering(), job.metadata)
-        audio, result = _speak_checked(paced.plan, job, export, planner.casting, progress)
-        write(audio)
-    return result
-
-
-@contextmanager
-def _clip(target: Target, force: bool, exact: bool = False) -> Iterator[Callable[[Audio], None]]:
-    """Reserve the file, and yield a function that writes audio to it."""
-    path = target.path
+    """Speak one short chapter to a file, or `raw_text` in its place and in its voice."""
+    path = export.target.path
     with connect() as connection, TemporaryDirectory(prefix="zbook-") as temporary:
-        outputs = Outputs(connection, _OWNER, target, force=force)
-        encoded = Path(temporary, path.name)
+        outputs = Outputs(connection, _OWNER, export.target, force=force)
         outputs.reserve([path])
-
-        def write(audio: Audio) -> None:
-            write_audio(encoded, audio, exact=exact, kbps=target.bitrate)
-            with atomic_write(path) as scratch:
-                shutil.copyfile(encoded, scratch)
-                outputs.before_publish(path, scratch)
-
-        yield write
+        job, encoded = planner.job(_OWNER, paced, choices, earlier), Path(temporary, path.name)
+        if raw_text:
+            audio, result = _speak_raw(raw_text, job, path, planner.casting, progress)
+        else:
+            audio, result = _speak_checked(paced.plan, job, export, planner.casting, progress)
+        write_audio(encoded, audio, exact=bool(raw_text), kbps=export.target.bitrate)
+        with atomic_write(path) as scratch:
+            shutil.copyfile(encoded, scratch)
+            outputs.before_publish(path, scratch)
+    return result
 
 
 @contextmanager
@@ -126,7 +111,8 @@ def spoken_in_scratch(
         workspace.jobs.save_chapters(job, {each.number: each.title for each in plan.chapters})
         chunks = [(each.number, chunk) for each in plan.chapters for chunk in each.chunks]
         workspace.jobs.save_chunks(job, chunks, before=None)
-        ((_, spoken),) = speak_jobs(workspace, [Work(job, [])], casting.open_engine, progress)
+        machine = ThisMachine(casting.open_engine)
+        ((_, spoken),) = speak_jobs(workspace, [Work(job, [])], machine, progress)
         yield workspace, spoken
 
 

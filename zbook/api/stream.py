@@ -13,7 +13,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from zbook.api import StrPath, absolute
+from zbook.api import StrPath
 from zbook.api.prepare.cast import heeded_options
 from zbook.api.prepare.choices import Choices, given_values
 from zbook.api.prepare.planner import Planner
@@ -25,8 +25,7 @@ from zbook.engines.table import SPECS
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.addresses import content_key, seed_for, take_key
 from zbook.jobs.speak.policy import seeds_worth_trying
-from zbook.jobs.store.database import connect_to_read
-from zbook.jobs.store.workspace import Workspace
+from zbook.jobs.store.workspace import read_workspace
 from zbook.pipeline.book import PARAGRAPH_BREAK, Chunk
 from zbook.pipeline.check.listener import Listener, whisper_size
 from zbook.pipeline.check.signal import check_signal
@@ -60,10 +59,7 @@ class Speaker:
     """Speaks many texts at once, sharing each model and its batch. Use it from one event loop."""
 
     def __init__(self, options: EngineOptions | None = None, most_streams: int = MOST_STREAMS):
-        options = options or EngineOptions()
-        if options.model_dir is not None:
-            options = replace(options, model_dir=str(absolute(options.model_dir)))
-        self._options, self._pool = options, EnginePool()
+        self._options, self._pool = Choices(given_values(options)).engine_options, EnginePool()
         self._listener_for = cache(Listener)
         self._listening = ThreadPoolExecutor(1, thread_name_prefix="listener")
         self._free_places = most_streams
@@ -114,8 +110,8 @@ class Speaker:
     ) -> tuple[Voice, list[Chunk]]:
         try:
             choices = Choices(given_values(self._options, voice=name, max_seconds=_CHUNK_SECONDS))
-            with connect_to_read() as connection:
-                planner = Planner(Workspace.of(connection))
+            with read_workspace() as workspace:
+                planner = Planner(workspace)
                 voice = planner.casting.voice(None, language or "en", choices, enroll=True)
                 book = text_as_book(text, language or _usual_language(voice))
                 paced = planner.plan(book, choices)

@@ -5,10 +5,8 @@ from zbook.api.say import spoken_in_scratch
 from zbook.engines.options import check_range
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.progress import OnProgress
-from zbook.jobs.store.database import connect
-from zbook.jobs.store.paces import Pace, Paces, default_pace, pace_key
-from zbook.jobs.store.workspace import Workspace
-from zbook.pipeline.book import Book
+from zbook.jobs.store.paces import Pace, default_pace, pace_key
+from zbook.jobs.store.workspace import open_workspace
 from zbook.pipeline.read.language import require_language
 from zbook.pipeline.read.read_book import text_as_book
 from zbook.voices.pace import measuring_passage
@@ -34,44 +32,36 @@ def tune(
     choices = choices.changed(
         chars_per_second=pace, check=None, max_seconds=None, dialogue_voice=None
     )
-    with connect() as connection:
-        planner = Planner(Workspace.of(connection))
-        paces, found = planner.workspace.paces, planner.casting.voice(None, language, choices)
+    with open_workspace() as workspace:
+        planner = Planner(workspace)
+        paces, found = workspace.paces, planner.casting.voice(None, language, choices)
         key = pace_key(found, language, choices.engine_options)
         if chars_per_second is not None:
             paces.set(key, chars_per_second)
         elif reset:
             paces.forget(key)
         elif measure or paces.known(key) is None:
-            samples = _measure(
-                planner, text_as_book(_passage(language), language), choices, progress
-            )
+            samples = _measure(planner, language, choices, progress)
             paces.forget(key)
             for sample in samples:
                 paces.learn(key, *sample)
         return paces.known(key) or default_pace(language)
 
 
-def _passage(language: str) -> str:
-    passage = measuring_passage(language)
-    if passage is None:
+def _measure(
+    planner: Planner, language: str, choices: Choices, progress: OnProgress | None
+) -> list[tuple[str, int, float]]:
+    if (passage := measuring_passage(language)) is None:
         raise ZbookError(
             f"zbook has no passage to measure {language!r} with. Render a chapter, from which it "
             "learns the pace, or set it with --chars-per-sec."
         )
-    return passage
-
-
-def _measure(
-    planner: Planner, book: Book, choices: Choices, progress: OnProgress | None
-) -> list[tuple[str, int, float]]:
-    paced = planner.plan(book, choices)
+    paced = planner.plan(text_as_book(passage, language), choices)
     job = planner.job("tune", paced, choices)
     with spoken_in_scratch(paced.plan, job, planner.casting, progress) as (workspace, _):
-        paces = Paces(workspace.connection)
-        if paces.known(job.narrator.pace_key) is None:
+        if workspace.paces.known(job.narrator.pace_key) is None:
             raise ZbookError(
                 f"No take of {job.narrator.voice.name} passed its checks, so its pace is "
                 "unchanged. Listen to it with `zbook say`."
             )
-        return paces.samples(job.narrator.pace_key)
+        return workspace.paces.samples(job.narrator.pace_key)

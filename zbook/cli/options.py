@@ -18,8 +18,8 @@ from zbook.pipeline.master.settings import SOUND_OPTIONS, SoundOption
 Decorator = Callable[[Any], Any]
 
 
-class Heading(StrEnum):
-    """A long help shows the options that have no heading, and then these groups in order."""
+class Group(StrEnum):
+    """A long help shows the options that have no group, and then these groups in order."""
 
     TEXT = "What is read"
     FILES = "Files"
@@ -32,7 +32,7 @@ class Heading(StrEnum):
     SAMPLING = "Sampling (ZONOS2)"
 
     def option(self, *names: str, **settings: Any) -> Decorator:
-        return option(*names, cls=_GroupedOption, heading=self, **settings)
+        return option(*names, cls=_GroupedOption, group=self, **settings)
 
     def switch(self, name: str, help: str) -> Decorator:
         """Return a flag that can be turned off too, since a job or `config.toml` may have it on."""
@@ -40,24 +40,24 @@ class Heading(StrEnum):
 
 
 class _GroupedOption(click.Option):
-    def __init__(self, *arguments: Any, heading: Heading, **settings: Any) -> None:
+    def __init__(self, *arguments: Any, group: Group, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
-        self.heading = heading
+        self.group = group
 
 
 class GroupedCommand(click.Command):
-    """This command's help shows its options under their headings."""
+    """This command's help shows its options in their groups."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
-        for heading in "Options", *Heading:
-            group = [each for each in options if getattr(each, "heading", "Options") == heading]
-            if rows := [row for each in group if (row := each.get_help_record(ctx))]:
-                with formatter.section(heading):
+        for group in "Options", *Group:
+            own = [each for each in options if getattr(each, "group", "Options") == group]
+            if rows := [row for each in own if (row := each.get_help_record(ctx))]:
+                with formatter.section(group):
                     formatter.write_dl(rows)
 
 
-TEXT, FILES, SOUND, TAGS, CHUNKS, KEPT, SERVER, MODEL, SAMPLING = Heading
+TEXT, FILES, SOUND, TAGS, CHUNKS, KEPT, SERVER, MODEL, SAMPLING = Group
 
 
 def _all(*decorators: Decorator) -> Decorator:

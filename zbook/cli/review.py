@@ -59,8 +59,6 @@ def retake(names: tuple[str, ...], say: str | None, as_json: bool, **values: Any
     if say is not None:
         _pronounce(say, names, as_json, **values)
         return
-    if not names:
-        raise UsageError("Name at least one CHUNK. `zbook review` gives their numbers.")
     job, numbers = _job_and_numbers(names, "A chunk is named by its number in `zbook review`")
     run_and_report(partial(zbook.retake, numbers, job, **values), as_json)
 
@@ -98,7 +96,7 @@ def undo(names: tuple[str, ...], as_json: bool, force: bool) -> None:
 
 
 def _job_and_numbers(names: tuple[str, ...], advice: str) -> tuple[str | None, list[int]]:
-    job, numbers = (None, names) if names[0].isdecimal() else (names[0], names[1:])
+    job, numbers = (None, names) if not names or names[0].isdecimal() else (names[0], names[1:])
     if wrong := [number for number in numbers if not number.isdecimal() or len(number) > 9]:
         raise UsageError(f"{advice}, not {wrong[0]!r}.")
     return job, [*map(int, numbers)]

@@ -1,7 +1,7 @@
 """Give each chunk its chosen take, with the times at which its words are spoken."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Iterator
 
 from zbook.audio import Mark
 from zbook.errors import ZbookError
@@ -30,15 +30,9 @@ def known_marks(
 
 
 def align_untimed(
-    workspace: Workspace,
-    job: Job,
-    chunks: list[StoredChunk],
-    on_done: Callable[[StoredChunk], None] | None = None,
-) -> None:
-    """Listen once to the chosen takes whose sentences have no times. Choices stay as they are.
-
-    `on_done` is called for every chunk, whether or not it had to be heard.
-    """
+    workspace: Workspace, job: Job, chunks: list[StoredChunk]
+) -> Iterator[StoredChunk]:
+    """Yield each chunk, after listening once to its take if its sentences have no times."""
     store, language = workspace.takes, job.metadata.language
     can_listen = whisper_size(language) is not None
     for stored in chunks:
@@ -54,8 +48,7 @@ def align_untimed(
                 # It is the verdict that listening while rendering gives, so it serves that too.
                 verdict = listener.judge(take.audio(), stored.chunk.spoken)
                 store.record_verdict(take, listener.name, verdict)
-        if on_done:
-            on_done(stored)
+        yield stored
 
 
 def _is_timed_by_engine(take: StoredTake) -> bool:

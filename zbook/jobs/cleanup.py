@@ -73,12 +73,12 @@ def clean_home(workspace: Workspace, asked: Cleaning, *, dry_run: bool) -> list[
         files = [
             *_takes(workspace, contents, owners, frees_unknown),
             *_chapters(ids, running),
-            *(_File(path, None, "scratch", freed=True) for path in abandoned_scratch()),
+            *(_File(path, None, "scratch", freed=True) for _, path in abandoned_scratch()),
             *_models(freed=asked.models and not running),
         ]
         spaces = _add_up(files, ids)
         if not dry_run:
-            # Files first, because on a full disk even deleting a row needs room.
+            # Files first, because on a full disk even deleting a row needs space.
             _delete_files(files)
             _delete_rows(workspace, jobs, owners, asked)
         return spaces

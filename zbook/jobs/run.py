@@ -33,9 +33,8 @@ def finish_jobs(
     workspace: Workspace,
     works: list[Work],
     open_engine: OpenEngine,
-    *,
-    force: bool = False,
-    progress: OnProgress | None = None,
+    force: bool,
+    progress: OnProgress | None,
     cluster: str | None = None,
 ) -> list[Result]:
     """Speak what is missing and write each book. One that cannot be written stops no other."""
@@ -46,7 +45,8 @@ def finish_jobs(
     )
     try:
         with staying_awake(), closing(writer), opening as machines:
-            failures = _speak_and_write(workspace, works, machines, progress, writer)
+            stream = speak_jobs(workspace, works, machines, progress, writer.settled)
+            failures = _write_each(stream, writer)
     except KeyboardInterrupt:
         results = writer.results()
         raise Interrupted([job.id for job in jobs if job.id not in results]) from None
@@ -59,17 +59,11 @@ def finish_jobs(
     return written
 
 
-def _speak_and_write(
-    workspace: Workspace,
-    works: list[Work],
-    machines: Machines,
-    progress: OnProgress | None,
-    writer: BackgroundWriter,
-) -> list[str]:
-    """Speak and write the books, and return a line for each failure."""
+def _write_each(stream: Generator[tuple[Job, Spoken]], writer: BackgroundWriter) -> list[str]:
+    """Write each book as soon as it is spoken, and return a line for each failure."""
     try:
         wait_for_cleaning()
-        with closing(_speak_with(machines, workspace, works, progress, writer.settled)) as stream:
+        with closing(stream):
             for job, spoken in stream:
                 writer.write(job, spoken)
     except EXPECTED_FAILURES as error:
@@ -80,21 +74,11 @@ def _speak_and_write(
 def speak_jobs(
     workspace: Workspace,
     works: list[Work],
-    open_engine: OpenEngine,
-    progress: OnProgress | None,
-) -> Iterator[tuple[Job, Spoken]]:
-    """Speak jobs on this machine without writing any book, and yield each when it is spoken."""
-    return _speak_with(ThisMachine(open_engine), workspace, works, progress, lambda *_: None)
-
-
-def _speak_with(
     machines: Machines,
-    workspace: Workspace,
-    works: list[Work],
     progress: OnProgress | None,
-    on_settled: OnSettled,
+    on_settled: OnSettled = lambda *_: None,
 ) -> Generator[tuple[Job, Spoken]]:
-    """Yield each job once it is spoken, with what this run did for it."""
+    """Speak jobs without writing them, and yield each with what this run did for it."""
     yield from ((work.job, Spoken()) for work in works if work.is_done)
     works = [work for work in works if not work.is_done]
     jobs, policies, missing, total = [work.job for work in works], {}, {}, 0.0

@@ -14,13 +14,11 @@ from zbook.api.prepare.cast import Casting
 from zbook.api.prepare.choices import Choices, given_values
 from zbook.api.prepare.draft import Command, Draft
 from zbook.api.prepare.planner import Planner
-from zbook.api.prepare.recognise import Recogniser
 from zbook.api.status import status
 from zbook.api.voices import listed_voice
 from zbook.engines.options import EngineOptions
 from zbook.errors import ZbookError
-from zbook.jobs.store.database import connect_to_read
-from zbook.jobs.store.workspace import Workspace
+from zbook.jobs.store.workspace import read_workspace
 from zbook.pipeline.export.target import safe_name
 from zbook.pipeline.read.read_book import read_book
 from zbook.storage import atomic_write, home
@@ -63,10 +61,8 @@ class Upload:
 
     @property
     def job(self) -> str:
-        with self.reading(), connect_to_read() as connection:
-            workspace = Workspace.of(connection)
-            draft = Draft(self.book, Command(), Planner(workspace), Recogniser(workspace))
-            return draft.found.job_id
+        with self.reading(), read_workspace() as workspace:
+            return Draft(self.book, Command(), Planner(workspace)).found.job_id
 
     @contextmanager
     def reading(self) -> Iterator[Path]:

@@ -31,14 +31,14 @@ def test_an_untimed_take_is_heard_once_and_its_chunk_is_left_alone(rendered, mon
     workspace.connection.execute("UPDATE takes SET marks = '[]'")
     take, done = workspace.takes.get(exact.key), []
     assert known_marks(workspace.takes, job, take, TEXT) == ((), False)
-    align_untimed(workspace, job, chunks, done.append)
+    done += align_untimed(workspace, job, chunks)
     marks, are_heard = known_marks(workspace.takes, job, take, TEXT)
     assert are_heard
     [second] = [mark.seconds for mark in marks if mark.offset == SECOND]
     assert second == pytest.approx(exact.marks[1].seconds, abs=0.6)
     assert done == chunks == workspace.jobs.chunks(job)
     monkeypatch.setattr(listener_for("en"), "judge", lambda *_: pytest.fail("heard again"))
-    align_untimed(workspace, job, chunks)
+    list(align_untimed(workspace, job, chunks))
 
 
 def test_a_joined_take_has_the_words_of_the_halves_that_it_was_made_of(engine, rendered):

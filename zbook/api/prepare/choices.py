@@ -168,8 +168,7 @@ class Choices:
 
 
 def _check(values: Values) -> None:
-    choices = Choices(values).check()
-    choices.output_options.check_for_shelf(books=2, is_trial=True)
+    Choices(values).check().output_options.shelf_folder(books=2)
 
 
 def _overruled(earlier: Values, given: Values) -> Values:

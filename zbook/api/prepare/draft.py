@@ -15,7 +15,7 @@ from zbook.api.prepare.library import Library
 from zbook.api.prepare.option_names import name_of
 from zbook.api.prepare.output_options import TagChanges
 from zbook.api.prepare.planner import PacedPlan, Planner
-from zbook.api.prepare.recognise import Found, Recogniser
+from zbook.api.prepare.recognise import Found
 from zbook.api.prepare.scripts import with_voice_files
 from zbook.jobs.job import Job
 from zbook.jobs.revise import renew_credits, save_text, warn_of_lost, with_whole_lexicon
@@ -29,7 +29,6 @@ from zbook.machine import code_version
 from zbook.pipeline.book import Book, Metadata
 from zbook.pipeline.export.formats.table import DEFAULT_FORMAT
 from zbook.pipeline.export.target import Target
-from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.plan.planning import selected_chapters
 from zbook.pipeline.read.decode import name_as_title
 from zbook.pipeline.read.read_book import is_script, read_book
@@ -54,12 +53,10 @@ class Command:
 class Draft:
     """Prepares one book's job. Steps run when first needed, so an unchanged book is never read."""
 
-    def __init__(
-        self, path: Path, command: Command, planner: Planner, recogniser: Recogniser
-    ) -> None:
+    def __init__(self, path: Path, command: Command, planner: Planner) -> None:
         self.path, self._command, self._planner = path, command, planner
         self._workspace, self._read_before = planner.workspace, dict[Any, Book]()
-        self.found: Found = recogniser.find(path, self._read)
+        self.found: Found = planner.recogniser.find(path, self._read)
 
     @cached_property
     def earlier(self) -> Job | None:
@@ -228,8 +225,8 @@ class Draft:
         changes, tags = changes or {}, self.metadata
         own = Choices(changes | {"cover": None}).output_options
         tags = own.change_tags(replace(tags, cover=cover) if "cover" in changes else tags)
-        gaps = own.change_gaps(choices.output_options.change_gaps(Gaps()))
-        mastering = own.change_mastering(choices.output_options.change_mastering(Mastering()))
+        gaps, mastering = choices.output_options.gaps_and_mastering()
+        gaps, mastering = own.change_sound(gaps), own.change_sound(mastering)
         return Export(own.change_target(target), gaps, mastering, tags, chapters, changes)
 
     def _choices_to_keep(self, job: Job) -> Values:

@@ -6,10 +6,10 @@ from contextlib import ExitStack, contextmanager
 
 from zbook.api import StrPath
 from zbook.errors import ZbookError
-from zbook.jobs.job import Job
 from zbook.jobs.results import Result, Unfinished
 from zbook.jobs.store.database import DiskFull
 from zbook.jobs.store.locks import lock_job
+from zbook.jobs.write.work import Work
 from zbook.machine import allow_open_files
 
 log = logging.getLogger(__name__)
@@ -64,14 +64,14 @@ class Failures:
         for lock in self._locks.values():
             lock.close()
 
-    def finish(self, jobs: list[Job], run: Callable[[], list[Result]]) -> list[Result]:
+    def finish(self, works: list[Work], run: Callable[[], list[Result]]) -> list[Result]:
         """Return the results of `run`, which finishes these jobs, or raise if any book failed."""
         try:
-            results = run() if jobs else []
+            results = run() if works else []
         except Unfinished as error:
             if self._alone:
                 raise
-            left = [job.source for job in jobs if job.id in error.jobs]
+            left = [work.job.source for work in works if work.job.id in error.jobs]
             more = f" and {len(left) - _MOST_NAMED} more" if len(left) > _MOST_NAMED else ""
             self._failures += [str(error), f"Not finished: {', '.join(left[:_MOST_NAMED])}{more}"]
             raise self._summary(error.jobs, error.results) from error

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
+from pathlib import Path
 from typing import Any, TypedDict
 
 from zbook.api import StrPath, absolute
@@ -15,7 +16,7 @@ from zbook.pipeline.export import acx
 from zbook.pipeline.export.encode import check_bitrate
 from zbook.pipeline.export.formats.table import FORMATS
 from zbook.pipeline.export.tags import storable
-from zbook.pipeline.export.target import Target, check_writable, choose_target
+from zbook.pipeline.export.target import Target, choose_target
 from zbook.pipeline.master.settings import SOUND_OPTIONS, Gaps, Mastering
 from zbook.pipeline.read.language import require_language
 from zbook.pipeline.timing.subtitles import SUBTITLES
@@ -73,13 +74,12 @@ class OutputOptions:
             self._check_preset()
 
     def gaps_and_mastering(self) -> tuple[Gaps, Mastering]:
-        return self.change_gaps(Gaps()), self.change_mastering(Mastering())
+        return self.change_sound(Gaps()), self.change_sound(Mastering())
 
-    def change_gaps(self, gaps: Gaps) -> Gaps:
-        return self._change_sound(gaps)
-
-    def change_mastering(self, mastering: Mastering) -> Mastering:
-        return self._change_sound(mastering)
+    def change_sound[T: (Gaps, Mastering)](self, settings: T) -> T:
+        # The values are hashed to tell whether a file is current, so -18 must equal -18.0.
+        values, names = vars(settings) | self.sound, vars(settings).keys() & SOUND_OPTIONS.keys()
+        return replace(settings, **{name: SOUND_OPTIONS[name].kind(values[name]) for name in names})
 
     def change_tags(self, metadata: Metadata) -> Metadata:
         """Return the metadata with the given tags. An empty text removes a tag."""
@@ -105,17 +105,15 @@ class OutputOptions:
         preset, subtitles = self.preset or target.preset, self.subtitles or target.subtitles
         return replace(target, bitrate=bitrate, preset=preset, subtitles=subtitles)
 
-    def check_for_shelf(self, books: int, is_trial: bool) -> None:
-        """Raise what would be wrong for each of these books. A trial leaves the disk alone."""
+    def shelf_folder(self, books: int) -> Path:
+        """Return the folder for so many books, or raise what would be wrong for each of them."""
         own = [f"--{name.replace('_', '-')}" for name in _TAGS_OF_ONE_BOOK if self.tags.get(name)]
         if own and books > 1:
             raise UsageError(
                 f"Leave out {' and '.join(own)} with {books} books, or they would all get the same."
             )
         any_book = self.change_tags(Metadata(".", None, "en"))
-        folder = self.target(any_book, shared=True).path.parent
-        if not is_trial:
-            check_writable([folder / ".zbook-trial"])
+        return self.target(any_book, shared=True).path.parent
 
     def sample_target(self, metadata: Metadata, *, shared: bool) -> Target:
         """Return the sample's file. If the book would be a folder, the sample goes into that."""
@@ -128,11 +126,6 @@ class OutputOptions:
     def _form(self) -> tuple[str | None, bool]:
         """Return the format, and whether the book is split."""
         return ("mp3", True) if self.preset else (self.format, self.split)
-
-    def _change_sound[T: (Gaps, Mastering)](self, settings: T) -> T:
-        # The values are hashed to tell whether a file is current, so -18 must equal -18.0.
-        values, names = vars(settings) | self.sound, vars(settings).keys() & SOUND_OPTIONS.keys()
-        return replace(settings, **{name: SOUND_OPTIONS[name].kind(values[name]) for name in names})
 
     def _check_preset(self) -> None:
         sound = [SOUND_OPTIONS[name] for name in self.sound]

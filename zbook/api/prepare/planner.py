@@ -7,6 +7,7 @@ from pathlib import Path
 
 from zbook.api.prepare.cast import Casting
 from zbook.api.prepare.choices import Choices
+from zbook.api.prepare.recognise import Recogniser
 from zbook.engines.table import SPECS
 from zbook.errors import UsageError, ZbookError
 from zbook.jobs.job import CastVoice, Job, job_lexicon
@@ -39,6 +40,7 @@ class Planner:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.casting = workspace, Casting()
+        self.recogniser = Recogniser(workspace)
         self._read_lexicon = cache(read_lexicon)
 
     def plan(

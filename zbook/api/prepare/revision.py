@@ -22,7 +22,7 @@ from zbook.jobs.store.locks import lock_cleaning, lock_job
 from zbook.jobs.store.status import named_or_shown
 from zbook.jobs.store.workspace import Workspace, open_workspace
 from zbook.jobs.write.export import reserve
-from zbook.jobs.write.work import own_export, work_for
+from zbook.jobs.write.work import work_for
 
 
 def with_engine_options(
@@ -106,8 +106,6 @@ class Revision:
 
     def finish_retakes(self, retakes: dict[int, Retake]) -> list[Result]:
         self._reserve()
-        if self.job.choices != self.workspace.job(self.job.id).choices:
-            self.workspace.jobs.save(self.job)
         self.workspace.jobs.save_retakes(self.job, retakes)
         return self._finish(self.job)
 
@@ -133,12 +131,10 @@ class Revision:
         return engine
 
     def _reserve(self) -> None:
-        export = own_export(self.workspace, self.job)
+        export = self.workspace.exports.own(self.job)
         titles = self.workspace.jobs.chapters(self.job)
         reserve(self.workspace, self.job.id, export, titles, force=self.force)
 
     def _finish(self, job: Job) -> list[Result]:
         work = work_for(self.workspace, job, force=self.force)
-        return finish_jobs(
-            self.workspace, [work], self.open_engine, force=self.force, progress=self.progress
-        )
+        return finish_jobs(self.workspace, [work], self.open_engine, self.force, self.progress)

@@ -21,6 +21,7 @@ from zbook.engines.onnx_graph import convolve_in_two_dimensions, one_core_sessio
 from zbook.engines.options import EngineOptions
 from zbook.engines.phonemes import breaths, sentences
 from zbook.errors import ZbookError
+from zbook.storage import file_digest
 from zbook.voices.voice import Voice
 
 REPO = "onnx-community/Kokoro-82M-v1.0-ONNX"
@@ -68,8 +69,7 @@ class KokoroEngine(SentenceEngine):
 
     @cached_property
     def _weights_digest(self) -> str:
-        with self._weights.open("rb") as weights:
-            return hashlib.file_digest(weights, "sha256").hexdigest()
+        return file_digest(self._weights)
 
     @cached_property
     def _session(self) -> InferenceSession:

@@ -83,10 +83,6 @@ def seeds_worth_trying(options: EngineOptions) -> int:
     return MAX_ATTEMPTS if options.sampling.temperature else 1
 
 
-def whole_part(stored: StoredChunk) -> Utterance:
-    return Utterance(stored.content, stored.chunk.spoken, stored.chunk.seconds)
-
-
 def halves_of(job: Job, whole: Utterance, voice: str | None) -> list[Utterance]:
     """Return the halves, cut at the sentence end nearest the middle. One sentence has none."""
     text = whole.spoken
@@ -110,7 +106,8 @@ class Policy:
         self._seeds = seeds_worth_trying(self.cast.options)
 
     def decide(self, task: Task) -> Choice | Steps:
-        whole, retake = whole_part(task.stored), task.stored.retake
+        chunk, retake = task.stored.chunk, task.stored.retake
+        whole = Utterance(task.stored.content, chunk.spoken, chunk.seconds)
         accepted = self._store.get(retake.accepted_take)
         if accepted and accepted.content == whole.content and not task.tried:
             return Choice(State.DONE, accepted.key)
@@ -173,10 +170,8 @@ class Policy:
     def _try_further(
         self, task: Task, whole: Utterance, judged: dict[str, Judged]
     ) -> dict[str, Judged] | Steps:
-        first_attempt, was_split = (
-            task.stored.retake.first_attempt,
-            self._store.was_split(whole.content),
-        )
+        first_attempt = task.stored.retake.first_attempt
+        was_split = self._store.was_split(whole.content)
         wants_split = (
             len(judged) >= min(ATTEMPTS_BEFORE_SPLITTING, self._seeds)
             or (self.checks.shortens and whole.seconds > _SHORT_ALREADY_SECONDS)
@@ -253,11 +248,11 @@ def _best(judged: dict[str, Judged], part: Utterance) -> Judged | None:
 
 
 def missing_tasks(
-    queue: JobStore, policies: dict[str | None, Policy], job: Job, needed: set[int]
+    jobs: JobStore, policies: dict[str | None, Policy], job: Job, needed: set[int]
 ) -> list[Task]:
     """Match chunks with the takes now on disk, and return what the needed ones still lack."""
     alike = defaultdict(list)
-    for stored in queue.chunks(job):
+    for stored in jobs.chunks(job):
         if stored.number in needed or stored.choice.state is State.PENDING:
             alike[stored.content, stored.retake].append(stored)
     tasks = [Task(job, chunks, policies[chunks[0].chunk.voice]) for chunks in alike.values()]
@@ -269,6 +264,6 @@ def missing_tasks(
     pairs = [
         (t, Choice() if isinstance(d, list) else d) for t, d in zip(tasks, decisions, strict=True)
     ]
-    queue.record(job, ((q.number, c) for task, c in pairs for q in task.chunks if c != q.choice))
+    jobs.record(job, ((q.number, c) for task, c in pairs for q in task.chunks if c != q.choice))
     pending = (task for task, choice in pairs if choice.state is State.PENDING)
     return [task for task in pending if any(stored.number in needed for stored in task.chunks)]

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from zbook.errors import ZbookError
-from zbook.jobs.store.locks import lock_schema
+from zbook.jobs.store.locks import wait_for_lock
 from zbook.storage import file_bytes, home
 
 SCHEMA_VERSION = 6
@@ -43,7 +43,7 @@ def connect(folder: Path | None = None, *, alone: bool = False) -> Iterator[sqli
             connection.execute("PRAGMA fullfsync = ON")
             connection.execute("PRAGMA checkpoint_fullfsync = ON")
             if _version(connection, path) < SCHEMA_VERSION:
-                with lock_schema():
+                with wait_for_lock("schema"):
                     connection.execute("PRAGMA journal_mode = WAL")
                     _migrate(connection)
             connection.execute("PRAGMA foreign_keys = ON")

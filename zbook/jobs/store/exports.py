@@ -82,6 +82,10 @@ class Exports:
         exports = [_export(*row) for row in self._connection.execute(query, [job.id])]
         return sorted(exports, key=lambda e: (list(Upkeep).index(e.upkeep), bool(e.chapters)))
 
+    def own(self, job: Job) -> Export:
+        """Return the job's own output, or else the export that was last asked for."""
+        return self.of(job)[0]
+
     def at(self, job: Job, wanted: Export) -> Export | None:
         """Return the export that the job already has in that place."""
         return next((each for each in self.of(job) if each.key == wanted.key), None)
@@ -100,18 +104,10 @@ class Exports:
 
     def update(self, job: Job, export: Export) -> None:
         """Store an export's state, and leave its settings and its rank as they are."""
+        query = "UPDATE exports SET upkeep = ?, is_stale = ?, written = ? WHERE job = ? AND key = ?"
+        state = export.upkeep, export.is_stale, json.dumps(vars(export.written))
         with transaction(self._connection):
-            self._connection.execute(
-                "UPDATE exports SET upkeep = ?, is_stale = ?, written = ? "
-                "WHERE job = ? AND key = ?",
-                [
-                    export.upkeep,
-                    export.is_stale,
-                    json.dumps(vars(export.written)),
-                    job.id,
-                    export.key,
-                ],
-            )
+            self._connection.execute(query, [*state, job.id, export.key])
 
     def outdate(self, job: Job, export: Export) -> None:
         """Note that an export's files are about to change, so that a stop leaves it stale."""

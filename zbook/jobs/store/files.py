@@ -1,12 +1,8 @@
 """Tell whether a job's audiobooks are current, stale, missing or edited."""
 
-import os
-from contextlib import suppress
 from enum import StrEnum
-from pathlib import Path
 
-Stamp = tuple[int, int]
-"""This is a file's size, and the time when it was last changed."""
+from zbook.storage import stamp_of
 
 
 class Upkeep(StrEnum):
@@ -26,13 +22,6 @@ class FileState(StrEnum):
     MISSING = "missing"
     EDITED = "edited"
     """Another program has changed it, and the job has nothing newer."""
-
-
-def stamp_of(path: str | Path) -> Stamp | None:
-    with suppress(OSError):
-        status = os.stat(path)  # noqa: PTH116 (status looks at thousands of files)
-        return status.st_size, status.st_mtime_ns
-    return None
 
 
 def file_state(stamps: dict[str, list[int]], is_stale: bool) -> FileState:

@@ -42,19 +42,15 @@ def is_running(job_id: str) -> bool:
 
 
 @contextmanager
-def _wait_for(name: str) -> Iterator[None]:
+def wait_for_lock(name: str) -> Iterator[None]:
     with _open(name) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
 
-def lock_schema() -> AbstractContextManager[None]:
-    return _wait_for("schema")
-
-
 def lock_cleaning() -> AbstractContextManager[None]:
     """Keep `clean` and the replacing of a plan apart, so that `clean` sees each plan whole."""
-    return _wait_for("cleaning")
+    return wait_for_lock("cleaning")
 
 
 def wait_for_cleaning() -> None:

@@ -1,6 +1,5 @@
 """Protect users' files: zbook replaces or removes only what it wrote and nobody has changed."""
 
-import hashlib
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +8,7 @@ from zbook.errors import ZbookError
 from zbook.jobs.store.database import path_text, transaction
 from zbook.pipeline.export.target import Target, check_writable, volume_folder
 from zbook.pipeline.timing.subtitles import SUBTITLES
+from zbook.storage import file_digest
 
 
 def is_as_written(connection: sqlite3.Connection, owner: str, path: Path) -> bool:
@@ -82,7 +82,7 @@ class Outputs:
     def _was_moved(self, path: Path) -> bool:
         """Return whether the owner wrote this very file, under this name, in a folder now gone."""
         query = "SELECT path FROM outputs WHERE owner = ? AND digest = ?"
-        rows = self._connection.execute(query, [self._owner, _digest(path)]).fetchall()
+        rows = self._connection.execute(query, [self._owner, file_digest(path)]).fetchall()
         earlier = (Path(place) for (place,) in rows)
         return any(each.name == path.name and not each.parent.exists() for each in earlier)
 
@@ -103,7 +103,7 @@ class Outputs:
         return [path for path in paths if path.is_file()]
 
     def _record(self, path: Path, content: Path) -> None:
-        row = self._owner, _digest(content), _place(path), self._target
+        row = self._owner, file_digest(content), _place(path), self._target
         with transaction(self._connection):
             self._connection.execute("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?)", row)
 
@@ -111,15 +111,10 @@ class Outputs:
 def _target_of(connection: sqlite3.Connection, owner: str, path: Path) -> str | None:
     """Return the target for which this owner wrote the file as it is now, if any."""
     query = "SELECT target FROM outputs WHERE owner = ? AND path = ? AND digest = ?"
-    row = connection.execute(query, [owner, _place(path), _digest(path)]).fetchone()
+    row = connection.execute(query, [owner, _place(path), file_digest(path)]).fetchone()
     return row[0] if row else None
 
 
 def _place(path: Path) -> str:
     """Return the path under which a file is recorded. A link there is not followed."""
     return path_text(path.parent.resolve() / path.name)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -14,6 +14,7 @@ from zbook.errors import UsageError, ZbookError
 from zbook.jobs.store.database import path_text
 from zbook.jobs.store.files import FileState, Upkeep, file_state, is_due
 from zbook.jobs.store.locks import is_running
+from zbook.storage import file_digest
 
 IS_CHOSEN = """NOT EXISTS (SELECT 1 FROM chapters
     WHERE chapters.job = chunks.job AND number = chapter AND NOT is_chosen)"""
@@ -53,9 +54,7 @@ def job_id_for(book: Path, salt: str = "") -> str:
 def book_digest(path: Path) -> str | None:
     """Return the digest of a book's file, or None if there is no such file to read."""
     with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_digest(path) if path.is_file() else None
     return None
 
 

@@ -79,8 +79,7 @@ def job_summaries(connection: sqlite3.Connection, job_id: str | None) -> list[Su
     ]  # fmt: skip
 
 
-def job_contents(connection: sqlite3.Connection, job_id: str) -> Contents:
-    titles = chapter_titles(connection, job_id)
+def job_contents(connection: sqlite3.Connection, job_id: str, titles: dict[int, str]) -> Contents:
     rows = connection.execute(
         f"""SELECT chapter, round(sum({_SECONDS}), 1), count(*), sum(state IN ('done', 'flagged'))
             FROM {_CHUNKS_OF_JOB} GROUP BY chapter ORDER BY chapter""",
@@ -96,10 +95,6 @@ def job_contents(connection: sqlite3.Connection, job_id: str) -> Contents:
         [NO_AUDIO.fault, job_id],
     )
     return Contents(chapters, [Flag(*row) for row in rows])
-
-
-def chapter_titles(connection: sqlite3.Connection, job_id: str) -> dict[int, str]:
-    return dict(connection.execute("SELECT number, title FROM chapters WHERE job = ?", [job_id]))
 
 
 def title_of(titles: dict[int, str], number: int) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from zbook.errors import ZbookError
 from zbook.jobs.job import Job
-from zbook.jobs.store.database import connect
+from zbook.jobs.store.database import connect, connect_to_read
 from zbook.jobs.store.exports import Exports
 from zbook.jobs.store.jobs import JobStore
 from zbook.jobs.store.paces import Paces
@@ -40,3 +40,10 @@ def open_workspace(folder: Path | None = None) -> Iterator[Workspace]:
     with connect(folder) as connection:
         remove_abandoned_scratch()
         yield Workspace.of(connection, folder)
+
+
+@contextmanager
+def read_workspace() -> Iterator[Workspace]:
+    """Open the stores only to read them, which works even if the home is read-only."""
+    with connect_to_read() as connection:
+        yield Workspace.of(connection)

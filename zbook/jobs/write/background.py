@@ -1,6 +1,6 @@
 """Encode chapters and write books on other threads, while the engine goes on speaking."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +15,7 @@ from zbook.jobs.store.jobs import Choice, State, StoredChunk
 from zbook.jobs.store.workspace import Workspace, open_workspace
 from zbook.jobs.write.export import (
     check_exports,
-    exported_chunks,
+    load_exported,
     needs_writing,
     open_cache,
     publish,
@@ -98,32 +98,29 @@ class _Chapters:
 
     def __init__(self, workspace: Workspace, job: Job, export: Export, cache: ChapterCache) -> None:
         self._store, self._job, self._cache = workspace.takes, job, cache
-        self._edition, queue = export.edition, workspace.jobs
+        self._edition = export.edition
         self._chunks: defaultdict[int, list[StoredChunk]] = defaultdict(list)
         self._choices: dict[int, Choice] = {}
         self._chapter_of_pending: dict[int, int] = {}
-        self._missing: Counter[int] = Counter()
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self._rate = 0
-        for stored in exported_chunks(job, export, queue.chapters(job), queue.chunks(job))[1]:
+        for stored in load_exported(workspace, job, export)[1]:
             chapter = stored.chapter
             self._chunks[chapter].append(stored)
             self._choices[stored.number] = stored.choice
             self._seconds[chapter] += self._edition.planned_seconds(stored.chunk)
             if stored.choice.state is State.PENDING:
                 self._chapter_of_pending[stored.number] = chapter
-                self._missing[chapter] += 1
         for chapter in self._chunks:
             self._encode_if_whole(chapter)
 
     def settle(self, number: int, choice: Choice) -> None:
         self._choices[number] = choice
         if (chapter := self._chapter_of_pending.pop(number, None)) is not None:
-            self._missing[chapter] -= 1
             self._encode_if_whole(chapter)
 
     def _encode_if_whole(self, chapter: int) -> None:
-        if self._missing[chapter]:
+        if chapter in self._chapter_of_pending.values():
             return
         job, edition = self._job, self._edition
         # Writing the book meets the same fault and reports it. Speaking need not stop.

@@ -14,7 +14,7 @@ from zbook.jobs.progress import OnProgress, RunProgress
 from zbook.jobs.results import Result, Spoken, excerpt
 from zbook.jobs.review import report_chunks
 from zbook.jobs.store.exports import Export, Written
-from zbook.jobs.store.files import FileState, Upkeep, stamp_of
+from zbook.jobs.store.files import FileState, Upkeep
 from zbook.jobs.store.jobs import State, StoredChunk
 from zbook.jobs.store.outputs import Outputs
 from zbook.jobs.store.workspace import Workspace
@@ -25,7 +25,7 @@ from zbook.pipeline.export.audiobook import export_book
 from zbook.pipeline.export.cache import ChapterCache
 from zbook.pipeline.export.layout import AudioChapter, Layout, lay_out
 from zbook.pipeline.export.target import output_paths, subtitle_path, with_credits
-from zbook.storage import home
+from zbook.storage import home, stamp_of
 
 log = logging.getLogger(__name__)
 
@@ -101,8 +101,8 @@ def publish(
     """Write an export that the job has stored, and record what was written."""
     workspace.exports.outdate(job, export)
     result, written = write_export(workspace, job, export, spoken, cache, force, progress)
-    is_trial = export.chapters is not None and export.upkeep is Upkeep.REQUIRED
-    upkeep = Upkeep.RENEWED if is_trial else export.upkeep
+    is_selection = export.chapters is not None and export.upkeep is Upkeep.REQUIRED
+    upkeep = Upkeep.RENEWED if is_selection else export.upkeep
     export = replace(export, written=written, is_stale=False, upkeep=upkeep)
     workspace.exports.update(job, export)
     workspace.exports.take_over(job, export)
@@ -122,7 +122,7 @@ def write_export(
 ) -> tuple[Result, Written]:
     """Write an export's files. It changes no job, so another process may be speaking this one."""
     outputs = Outputs(workspace.connection, job.id, export.target, force=force)
-    titles, chunks = _own_chunks(workspace, job, export)
+    titles, chunks = load_exported(workspace, job, export)
     if subtitles := outputs.subtitle_kinds():
         _align(workspace, job, chunks, progress)
     tags = replace(export.tags, narrator=export.tags.narrator or _voice_names(job))
@@ -156,7 +156,7 @@ def write_export(
 
 def unwritten_result(workspace: Workspace, job: Job, export: Export, spoken: Spoken) -> Result:
     """Return the result of an export that is left as it is."""
-    result = result_of(workspace, job, export, _own_chunks(workspace, job, export)[1], spoken)
+    result = result_of(workspace, job, export, load_exported(workspace, job, export)[1], spoken)
     notes = {
         FileState.EDITED: "Another program has changed it, so only --force writes it again.",
         FileState.MISSING: "It is gone and its takes were freed, so only --force speaks it again.",
@@ -196,7 +196,7 @@ def result_of(
     )
 
 
-def _own_chunks(
+def load_exported(
     workspace: Workspace, job: Job, export: Export
 ) -> tuple[dict[int, str], list[StoredChunk]]:
     return exported_chunks(job, export, workspace.jobs.chapters(job), workspace.jobs.chunks(job))
@@ -257,14 +257,10 @@ def _align(
     workspace: Workspace, job: Job, chunks: list[StoredChunk], progress: OnProgress | None
 ) -> None:
     done, total = 0.0, sum(stored.chunk.seconds for stored in chunks)
-
-    def report(stored: StoredChunk) -> None:
-        nonlocal done
+    for stored in align_untimed(workspace, job, chunks):
         done += stored.chunk.seconds
         if progress:
             progress(RunProgress(total, done, done, "aligned"))
-
-    align_untimed(workspace, job, chunks, report)
 
 
 def _acx(layout: Layout) -> list[acx.AcxReport]:

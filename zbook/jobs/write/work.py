@@ -44,8 +44,7 @@ def work_for(
     With `is_quick`, a job whose files are current is done, even if it has lost takes.
     """
     exports, titles = check_exports(workspace, job), workspace.jobs.chapters(job)
-    own = next((each for each in exports if first and each.key == first.key), None)
-    own = own or own_export(workspace, job)
+    own = next((each for each in exports if first and each.key == first.key), exports[0])
     is_alone = first is not None and first.chapters is not None
     others = [each for each in exports if each.key != own.key and each.is_due and not is_alone]
     is_current = not others and not force and not own.is_stale
@@ -55,11 +54,6 @@ def work_for(
     if force or needs_writing(own):
         reserve(workspace, job.id, own, titles, force=force)
     return Work(job, [own, *(each for each in others if _can_renew(workspace, job, each, titles))])
-
-
-def own_export(workspace: Workspace, job: Job) -> Export:
-    """Return the job's own output, or else the export that was last asked for."""
-    return workspace.exports.of(job)[0]
 
 
 def placed(workspace: Workspace, job: Job, export: Export, *, force: bool) -> Export:

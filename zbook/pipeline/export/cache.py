@@ -5,7 +5,6 @@ import json
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
 from dataclasses import astuple, dataclass, replace
 from io import BufferedIOBase
 from pathlib import Path
@@ -19,7 +18,7 @@ from zbook.pipeline.export.encode import Encoding, encode, read_packets
 from zbook.pipeline.master import master
 from zbook.pipeline.master.settings import Gaps, Mastering
 from zbook.pipeline.master.stitch import ChosenTake
-from zbook.storage import atomic_write
+from zbook.storage import atomic_write, stamp_of
 
 # About 70 hours of speech at the default bit rate.
 MOST_BYTES = 2 * 10**9
@@ -44,11 +43,10 @@ class Recipe:
     def file_name(self) -> str:
         # A lost take is spoken again under its old name, and may not sound the same.
         # Neither its folder nor the text as written changes the sound.
-        takes = [
-            (repr(replace(p, take=Path(p.take.name), text="")), _stamp(p.take)) for p in self.takes
-        ]
+        takes = [replace(each, take=Path(each.take.name), text="") for each in self.takes]
+        stamps = [stamp_of(each.take) for each in self.takes]
         sound = [astuple(self.gaps), astuple(self.mastering), astuple(self.encoding)]
-        parts = json.dumps([_REVISION, takes, *sound])
+        parts = json.dumps([_REVISION, repr(takes), stamps, *sound])
         return f"{hashlib.sha256(parts.encode()).hexdigest()[:32]}.{self.encoding.codec}-packets"
 
 
@@ -110,12 +108,18 @@ class ChapterCache:
             self._encode(path, recipe)
 
     def _encode(self, path: Path, recipe: Recipe) -> None:
-        with _storing(path), atomic_write(path) as scratch, scratch.open("w+b") as file:
-            file.seek(_DIGEST_BYTES)
-            encode(self._until_closed(self._blocks(path, recipe)), recipe.encoding, file)
-            digest = _digest(file)
-            file.seek(0)
-            file.write(digest)
+        try:
+            with atomic_write(path) as scratch, scratch.open("w+b") as file:
+                file.seek(_DIGEST_BYTES)
+                encode(self._until_closed(self._blocks(path, recipe)), recipe.encoding, file)
+                digest = _digest(file)
+                file.seek(0)
+                file.write(digest)
+        except OSError as error:
+            raise ZbookError(
+                f"Cannot store an encoded chapter in {path.parent}: {error.strerror or error}. "
+                "Check its disk."
+            ) from error
 
     def _blocks(self, path: Path, recipe: Recipe) -> Iterator[Samples]:
         """Yield the mastered sound in short blocks, so that a stop need not wait for a take."""
@@ -134,19 +138,12 @@ class ChapterCache:
 
     def _shrink(self) -> None:
         """Delete the least recently used chapters, of any book, down to MOST_BYTES."""
-        files = [(*_stamp(path), path) for path in self._folder.glob("*/*-packets")]
+        stamps = {path: stamp_of(path) or (0, 0) for path in self._folder.glob("*/*-packets")}
         bytes_left = MOST_BYTES
-        for _, size, path in sorted(files, reverse=True):
+        for path, (size, _) in sorted(stamps.items(), key=lambda each: -each[1][1]):
             bytes_left -= size
             if bytes_left < 0:
                 path.unlink(missing_ok=True)
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    with suppress(FileNotFoundError):
-        status = path.stat()
-        return status.st_mtime_ns, status.st_size
-    return 0, 0
 
 
 def _digest(file: BufferedIOBase) -> bytes:
@@ -166,14 +163,3 @@ def _open_intact(path: Path) -> IO[bytes] | None:
         return file
     file.close()
     return None
-
-
-@contextmanager
-def _storing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ZbookError(
-            f"Cannot store an encoded chapter in {path.parent}: {error.strerror or error}. "
-            "Check its disk."
-        ) from error
