@@ -24,13 +24,13 @@ from openai.types.audio import speech_create_params
 import zbook
 from zbook.api.prepare.choices import Choices
 from zbook.api.prepare.planner import Planner
-from zbook.api.say import as_book
 from zbook.api.stream import MOST_CHARS, MOST_STREAMS
 from zbook.api.voices import listed_voice
 from zbook.errors import UsageError
 from zbook.jobs.store.workspace import open_workspace
 from zbook.pipeline.check.listener import Listener
 from zbook.pipeline.check.verdict import Verdict
+from zbook.pipeline.read.read_book import text_as_book
 from zbook.voices.builtin import builtin_voice
 from zbook.voices.catalogue import enrolled_path
 from zbook.web import speech
@@ -170,7 +170,7 @@ def test_every_word_is_spoken_in_order_after_a_short_first_chunk(http, engine):
     content = http.post(ROUTE, json={"input": LONG, "response_format": "opus"}).content
     spoken = [request.text for request in engine.requests]
     with open_workspace() as workspace:
-        planned = Planner(workspace).plan(as_book(LONG, "en"), Choices({}))
+        planned = Planner(workspace).plan(text_as_book(LONG, "en"), Choices({}))
     assert " ".join(spoken) == " ".join(c.spoken for c in planned.plan.chapters[0].chunks)
     assert engine.requests[0].seconds <= 7
     expected = sum(request.seconds + 0.3 for request in engine.requests) - 0.3
