@@ -24,13 +24,13 @@ import numpy as np
 import zbook
 from zbook.api.prepare.choices import Choices
 from zbook.api.prepare.planner import Planner
-from zbook.api.say import as_book
 from zbook.audio import Audio, read_audio
-from zbook.jobs.store.jobs import Choice, State
+from zbook.jobs.store.jobs import State, TakeChoice
 from zbook.jobs.store.workspace import open_workspace
 from zbook.pipeline.book import Break, Chunk
 from zbook.pipeline.master.settings import Gaps
 from zbook.pipeline.master.stitch import trim
+from zbook.pipeline.read.read_book import text_as_book
 
 STORY = Path(__file__).parent.parent / "examples" / "source" / "story.txt"
 TAKE_SECONDS, VARIANTS, DECODED_RATE = 36, 48, 8000
@@ -60,7 +60,7 @@ def make_job(folder, hours, chapters, rate):
     with open_workspace() as workspace:
         queue, store = workspace.jobs, workspace.takes
         planner, choices = Planner(workspace), Choices({"check": False})
-        job = planner.job("generated", planner.plan(as_book("Words.", "en"), choices), choices)
+        job = planner.job("generated", planner.plan(text_as_book("Words.", "en"), choices), choices)
         queue.save(job)
         queue.save_chapters(job, titles)
         queue.save_chunks(job, chunks, before=None)
@@ -69,7 +69,7 @@ def make_job(folder, hours, chapters, rate):
             for text, samples in takes.items()
         }
         chosen = [keys[chunk.text] for _, chunk in chunks]
-        queue.record(job, enumerate((Choice(State.DONE, key) for key in chosen), 1))
+        queue.record(job, enumerate((TakeChoice(State.DONE, key) for key in chosen), 1))
         return [store.path(key) for key in chosen]
 
 

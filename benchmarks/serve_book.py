@@ -24,7 +24,7 @@ import numpy as np
 from zbook.audio import Audio, Flac
 from zbook.jobs.addresses import take_key
 from zbook.jobs.store.database import transaction
-from zbook.jobs.store.jobs import Choice, State
+from zbook.jobs.store.jobs import State, TakeChoice
 from zbook.jobs.store.workspace import open_workspace
 
 RATE, ROUNDS = 44100, 15
@@ -60,8 +60,8 @@ def speak_all(job_id, folder):
             workspace.takes.path(key).parent.mkdir(parents=True, exist_ok=True)
             workspace.takes.path(key).hardlink_to(folder / str(seconds))
             rows.append((key, stored.content, seconds, checksums[seconds]))
-            flagged = Choice(State.FLAGGED, key, "words missing", stored.chunk.spoken[40:])
-            choices[stored.content] = Choice(State.DONE, key) if stored.number % 50 else flagged
+            flagged = TakeChoice(State.FLAGGED, key, "words missing", stored.chunk.spoken[40:])
+            choices[stored.content] = TakeChoice(State.DONE, key) if stored.number % 50 else flagged
         with transaction(workspace.connection):
             workspace.connection.executemany(
                 "INSERT INTO takes VALUES (?,?,99,?,1,'[]',?,'[]')", rows

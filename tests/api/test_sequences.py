@@ -686,6 +686,14 @@ def test_a_correction_at_the_end_of_a_book_outlasts_an_edit_beside_it(engine, wr
     assert texts() == ["The old cat came home. The black dog went home."]
 
 
+def test_a_correction_stays_off_a_sentence_that_is_added_after_it(engine, write_book):
+    first, last = "“Come here,” cried Alice again.", "A wet cat sat there, and then it went home."
+    render(write_book("tale", f"{first} {last}"), max_seconds=20)
+    zbook.retake([2], replace=("Alice", "Ann"))
+    render(write_book("tale", f"{first} “Go,” said Alice again. {last}"))
+    assert " ".join(texts()) == f"“Come here,” cried Ann again. “Go,” said Alice again. {last}"
+
+
 @pytest.mark.parametrize("repeats", [3, 30])
 def test_a_correction_in_a_refrain_outlasts_an_edit_beside_it(engine, write_book, repeats):
     lines, middle = ["We row the boat."] * repeats, repeats // 2

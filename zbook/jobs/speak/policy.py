@@ -14,7 +14,7 @@ from zbook.engines.options import EngineOptions
 from zbook.jobs.addresses import take_key
 from zbook.jobs.job import Job
 from zbook.jobs.speak.checks import Checks
-from zbook.jobs.store.jobs import Choice, JobStore, State, StoredChunk
+from zbook.jobs.store.jobs import JobStore, State, StoredChunk, TakeChoice
 from zbook.jobs.store.takes import StoredTake, TakeStore
 from zbook.pipeline.book import PARAGRAPH_BREAK
 from zbook.pipeline.check.verdict import Verdict
@@ -105,12 +105,12 @@ class Policy:
         self.checks = Checks(store, job, self.cast.listen)
         self._seeds = seeds_worth_trying(self.cast.options)
 
-    def decide(self, task: Task) -> Choice | Steps:
+    def decide(self, task: Task) -> TakeChoice | Steps:
         chunk, retake = task.stored.chunk, task.stored.retake
         whole = Utterance(task.stored.content, chunk.spoken, chunk.seconds)
         accepted = self._store.get(retake.accepted_take)
         if accepted and accepted.content == whole.content and not task.tried:
-            return Choice(State.DONE, accepted.key)
+            return TakeChoice(State.DONE, accepted.key)
         judged = self._judge_takes(whole, retake.first_attempt)
         if not isinstance(judged, dict):
             return judged
@@ -134,9 +134,9 @@ class Policy:
                 )
         best = _best(judged, whole)
         if best is None:
-            return Choice(State.FAILED)
+            return TakeChoice(State.FAILED)
         state = State.FLAGGED if best.verdict.fault else State.DONE
-        return Choice(state, best.take.key, best.verdict.fault, best.verdict.heard)
+        return TakeChoice(state, best.take.key, best.verdict.fault, best.verdict.heard)
 
     def _judge_takes(self, part: Utterance, first_attempt: int) -> dict[str, Judged] | Steps:
         """Judge the takes of one round, up to the first that passes."""
@@ -262,7 +262,8 @@ def missing_tasks(
     for policy in policies.values():
         policy.checks.begin_run()
     pairs = [
-        (t, Choice() if isinstance(d, list) else d) for t, d in zip(tasks, decisions, strict=True)
+        (t, TakeChoice() if isinstance(d, list) else d)
+        for t, d in zip(tasks, decisions, strict=True)
     ]
     jobs.record(job, ((q.number, c) for task, c in pairs for q in task.chunks if c != q.choice))
     pending = (task for task, choice in pairs if choice.state is State.PENDING)

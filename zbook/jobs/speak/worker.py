@@ -11,12 +11,12 @@ from zbook.jobs.job import Job
 from zbook.jobs.progress import Meter
 from zbook.jobs.speak.machines import ListenQueue
 from zbook.jobs.speak.policy import Listen, Policy, Speak, Task
-from zbook.jobs.store.jobs import Choice, State
+from zbook.jobs.store.jobs import State, TakeChoice
 from zbook.jobs.store.workspace import Workspace
 from zbook.pipeline.check.verdict import Verdict
 from zbook.voices.voice import Voice
 
-OnSettled = Callable[[Job, int, Choice], None]
+OnSettled = Callable[[Job, int, TakeChoice], None]
 """This is called with the number of each chunk whose take has been chosen."""
 
 
@@ -40,7 +40,7 @@ class Worker:
         self._listening: deque[tuple[Listen, str, Future[Verdict]]] = deque()
         # Books that need the same words wait for the same attempt.
         self._waiting: defaultdict[str, list[Task]] = defaultdict(list)
-        self._settled: dict[Task, Choice] = {}
+        self._settled: dict[Task, TakeChoice] = {}
         self._left = Counter(task.job.id for task in tasks)
         self._given_up: dict[str, str] = {}
         self._finished: deque[Job] = deque()
@@ -137,7 +137,7 @@ class Worker:
         if policy.checks.adapt():
             self._reconsider_flagged(policy)
             decision = policy.decide(task)
-        if isinstance(decision, Choice):
+        if isinstance(decision, TakeChoice):
             self._settle(task, decision)
         elif task not in self._settled:
             for step in decision:
@@ -172,10 +172,10 @@ class Worker:
         for task, choice in list(self._settled.items()):
             if task.policy is policy and choice.state is State.FLAGGED:
                 decision = policy.decide(task)
-                if isinstance(decision, Choice):
+                if isinstance(decision, TakeChoice):
                     self._settle(task, decision)
 
-    def _settle(self, task: Task, choice: Choice) -> None:
+    def _settle(self, task: Task, choice: TakeChoice) -> None:
         job, chunk, is_new = task.job, task.stored.chunk, task not in self._settled
         self._settled[task] = choice
         self._queue.record(job, [(stored.number, choice) for stored in task.chunks])

@@ -51,7 +51,7 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Choice:
+class TakeChoice:
     """This is a chunk's state, and the take that the book uses for it."""
 
     state: State = State.PENDING
@@ -76,7 +76,7 @@ class StoredChunk:
     chapter: int
     content: str
     chunk: Chunk
-    choice: Choice = Choice()
+    choice: TakeChoice = TakeChoice()
     retake: Retake = Retake()
     checksum: int | None = None
     """This is its take's checksum, which changes if a lost take is spoken again."""
@@ -203,13 +203,13 @@ class JobStore:
             self._connection.executemany(
                 f"INSERT INTO chunks (job, {_CHUNK_COLUMNS}) VALUES ({', '.join('?' * 16)})",
                 (
-                    _chunk_row(job, each, retake, choices.get((each.content, retake), Choice()))
+                    _chunk_row(job, each, retake, choices.get((each.content, retake), TakeChoice()))
                     for each, retake in zip(new, retakes, strict=True)
                 ),
             )
             self._doubt_exports(job)
 
-    def record(self, job: Job, choices: Iterable[tuple[int, Choice]]) -> None:
+    def record(self, job: Job, choices: Iterable[tuple[int, TakeChoice]]) -> None:
         """Set the choice of the chunks with these numbers."""
         if rows := [(*vars(choice).values(), job.id, number - 1) for number, choice in choices]:
             with transaction(self._connection, synced=False):
@@ -228,7 +228,7 @@ class JobStore:
                 "WHERE job = ? AND position = ?",
                 ((*astuple(retake), job.id, number - 1) for number, retake in retakes.items()),
             )
-            self.record(job, ((number, Choice()) for number in retakes))
+            self.record(job, ((number, TakeChoice()) for number in retakes))
             self.save(job)
 
     def earlier_words(self, job: Job) -> list[tuple[str, int, str]]:
@@ -300,7 +300,9 @@ _CHUNK_COLUMNS = """position, chapter, content, text, spoken, seconds, break_aft
     state, take, fault, heard, first_attempt, accepted_take"""
 
 
-def _chunk_row(job: Job, stored: StoredChunk, retake: Retake, choice: Choice) -> tuple[Any, ...]:
+def _chunk_row(
+    job: Job, stored: StoredChunk, retake: Retake, choice: TakeChoice
+) -> tuple[Any, ...]:
     place = job.id, stored.number - 1, stored.chapter, stored.content
     return *place, *vars(stored.chunk).values(), *vars(choice).values(), *vars(retake).values()
 
@@ -308,7 +310,7 @@ def _chunk_row(job: Job, stored: StoredChunk, retake: Retake, choice: Choice) ->
 def _stored_chunk(row: tuple[Any, ...]) -> StoredChunk:
     position, chapter, content, text, spoken, seconds, after, voice, pause, state, *rest = row
     chunk = Chunk(text, spoken, seconds, Break(after), voice, pause)
-    choice, retake = Choice(State(state), *rest[:3]), Retake(*rest[3:5])
+    choice, retake = TakeChoice(State(state), *rest[:3]), Retake(*rest[3:5])
     return StoredChunk(position + 1, chapter, content, chunk, choice, retake, rest[5])
 
 

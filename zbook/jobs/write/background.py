@@ -11,7 +11,7 @@ from zbook.jobs.job import Job
 from zbook.jobs.results import Result, Spoken
 from zbook.jobs.store.database import EXPECTED_FAILURES, explain
 from zbook.jobs.store.exports import Export
-from zbook.jobs.store.jobs import Choice, State, StoredChunk
+from zbook.jobs.store.jobs import State, StoredChunk, TakeChoice
 from zbook.jobs.store.workspace import Workspace, open_workspace
 from zbook.jobs.write.export import (
     check_exports,
@@ -34,7 +34,7 @@ class BackgroundWriter:
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="write")
         self._books: dict[str, Future[Result]] = {}
 
-    def settled(self, job: Job, number: int, choice: Choice) -> None:
+    def settled(self, job: Job, number: int, choice: TakeChoice) -> None:
         """Start encoding the chapters that now have all their takes."""
         if job.id not in self._chapters:
             export = self._works[job.id].exports[0]
@@ -100,7 +100,7 @@ class _Chapters:
         self._store, self._job, self._cache = workspace.takes, job, cache
         self._edition = export.edition
         self._chunks: defaultdict[int, list[StoredChunk]] = defaultdict(list)
-        self._choices: dict[int, Choice] = {}
+        self._choices: dict[int, TakeChoice] = {}
         self._chapter_of_pending: dict[int, int] = {}
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self._rate = 0
@@ -114,7 +114,7 @@ class _Chapters:
         for chapter in self._chunks:
             self._encode_if_whole(chapter)
 
-    def settle(self, number: int, choice: Choice) -> None:
+    def settle(self, number: int, choice: TakeChoice) -> None:
         self._choices[number] = choice
         if (chapter := self._chapter_of_pending.pop(number, None)) is not None:
             self._encode_if_whole(chapter)

@@ -89,7 +89,10 @@ class BookText:
         made = max(map(sum, self._matches(correction, correction.replacement).values()), default=-1)
         if made > best and made >= least:
             return replace(correction, start=None)
-        twins = [at for at, match in sides.items() if sum(match) == best >= least]
+        # Inserted text gives each side of the context to another place. The nearest words decide.
+        ranks = {at: (min(match), sum(match)) for at, match in sides.items() if sum(match) >= least}
+        top = max(ranks.values(), default=None)
+        twins = [at for at, rank in ranks.items() if rank == top]
         if not is_distinct or len(twins) != 1:
             found = _by_order(correction, sides) or (not is_distinct and twins[correction.twin :])
             return self.anchored(correction, found[0]) if found else None
