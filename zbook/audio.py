@@ -24,7 +24,7 @@ type Samples = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Mark:
-    """Says that a take's text from `offset` on is spoken from `seconds` on."""
+    """Ties a character offset in a take's text to the time in its audio where it is spoken."""
 
     offset: int
     seconds: float
@@ -41,7 +41,7 @@ class Audio:
 
     @property
     def is_sound(self) -> bool:
-        """Return whether it has samples, and all of them are finite."""
+        """Return whether this audio has at least one sample, and none is NaN or infinite."""
         import numpy as np
 
         return len(self.samples) > 0 and bool(np.isfinite(self.samples).all())
@@ -49,7 +49,7 @@ class Audio:
 
 @dataclass(frozen=True)
 class Flac:
-    """Holds a take's stored bytes, and the audio that they decode to."""
+    """Holds a take both as the bytes of a FLAC file and as the audio that they decode to."""
 
     content: bytes
     audio: Audio
@@ -122,7 +122,7 @@ def filtered(audio: Audio, length: int, **filters: str) -> Samples:
 
 
 def fade_edges(audio: Audio) -> Audio:
-    """Fade both ends, too briefly to hear, so that a join with silence makes no click."""
+    """Fade the audio in and out, too briefly to hear, so that a join with silence has no click."""
     import numpy as np
 
     samples = audio.samples.copy()
@@ -162,7 +162,7 @@ def _decode(file: BinaryIO, max_seconds: float | None) -> Audio | None:
 
 
 def _frames(source: av.container.InputContainer) -> Iterator[av.AudioFrame]:
-    """Yield float frames at one rate, even from recordings that were joined end to end."""
+    """Decode a media file's audio into float frames, all at the first frame's sample rate."""
     import av
 
     if not source.streams.audio:
@@ -182,7 +182,7 @@ def _frames(source: av.container.InputContainer) -> Iterator[av.AudioFrame]:
 
 
 def sound_file(samples: NDArray[Any], rate: int, format: str, subtype: str) -> bytes:
-    """Encode a file in memory, because libsndfile does not say why a write to a disk failed."""
+    """Encode samples as an audio file in memory, as libsndfile hides why a disk write failed."""
     import soundfile
 
     encoded = io.BytesIO()

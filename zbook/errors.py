@@ -15,7 +15,7 @@ class ZbookError(Exception):
 
 
 class UsageError(ZbookError):
-    """An option is wrong in itself, or does not fit with another."""
+    """The user gave an option an invalid value, or gave options that conflict."""
 
 
 @contextmanager

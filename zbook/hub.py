@@ -21,7 +21,7 @@ _RESTART = "After a stop, finished files are kept, but an unfinished one starts 
 
 
 class NotInRepository(ZbookError):
-    """The repository answered, and does not hold what was asked for."""
+    """A Hugging Face repository was reached, but lacks the requested files."""
 
 
 def download(repo: str, patterns: list[str]) -> Path:
@@ -50,7 +50,7 @@ def download(repo: str, patterns: list[str]) -> Path:
 
 
 def cached(repo: str, patterns: list[str]) -> Path | None:
-    """Return what `download` would, if all of it is in the cache. Never uses the network."""
+    """Return the local folder of `repo` if every matching file is downloaded. Uses no network."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import constants, snapshot_download
 
@@ -98,10 +98,10 @@ def _require_disk_space(repo: str, size: int) -> None:
 
 @cache
 def _note_partial_files(blobs: Path) -> None:
-    """Make scratch files of the partial files that this process writes in `blobs` from now on.
+    """Arrange for this process's unfinished downloads in `blobs` to be deleted after it ends.
 
-    The library names them at random in a folder that other programs share, so only seeing them
-    opened tells which are ours. The notes last until exit, as its threads may outlive a Ctrl-C.
+    huggingface_hub names them at random in a shared folder, so only seeing them opened tells
+    which are ours. They are tracked until exit, as its threads may outlive a Ctrl-C.
     """
     notes = ExitStack()
     atexit.register(notes.close)

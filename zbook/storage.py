@@ -28,7 +28,7 @@ def typed_path(path: str | os.PathLike[str]) -> Path:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a scratch path beside `path`. It takes that name once it is whole and on disk."""
+    """Yield a temporary path to write to, and on success sync it and rename it to `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with noted_scratch(path.parent) as scratch:
         yield scratch
@@ -39,9 +39,9 @@ def atomic_write(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def noted_scratch(folder: Path, name: str | None = None) -> Iterator[Path]:
-    """Yield a path whose file is removed afterwards, or by a later run if this one is killed.
+    """Yield a temporary path in `folder`, deleted afterwards, or by a later run after a kill.
 
-    A locked note in the home folder records it. Pass `name` if a library names the file.
+    A locked note in zbook's home folder records it. Pass `name` if a library names the file.
     """
     # The lock is on a note at home, because on a network share it could bar the writer too.
     note = home() / "scratch" / secrets.token_hex(8)
@@ -91,7 +91,7 @@ def size_text(size: float) -> str:
 
 
 def abandoned_scratch() -> Iterator[tuple[Path, Path]]:
-    """Yield each note that no live writer holds, locked, with its scratch file."""
+    """Yield (note, file) for each temporary file that a killed run left, locking its note."""
     for note in (home() / "scratch").glob("[0-9a-f]" * 16):
         with suppress(OSError), note.open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -115,7 +115,7 @@ def _sync(path: Path) -> None:
 
 
 def _sync_fully(descriptor: int) -> bool:
-    """Flush the drive's cache too, which fsync omits on macOS. Return whether that was done."""
+    """Flush a file through the drive's cache, which macOS's fsync omits. Return True if done."""
     if (command := getattr(fcntl, "F_FULLFSYNC", None)) is None:
         return False
     try:

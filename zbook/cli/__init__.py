@@ -24,7 +24,7 @@ class _Group(click.Group):
     """This turns every command's failure into a message and an exit status."""
 
     def __call__(self, *arguments: Any, **settings: Any) -> Any:
-        """Run as the program, which may change the standard streams and end the process."""
+        """Run the command line. After a failure or Ctrl-C, exit without waiting for threads."""
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:

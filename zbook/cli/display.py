@@ -86,7 +86,7 @@ def locate(chunk: ChunkReport) -> str:
 
 
 class _Bar:
-    """This draws a bar on a terminal, and elsewhere prints lines that slow to one a minute."""
+    """Draws a progress bar on a terminal. Elsewhere it prints lines, slowing to one a minute."""
 
     def __init__(self, first: RunProgress) -> None:
         self._first, self.stage = first, first.stage

@@ -19,7 +19,7 @@ Decorator = Callable[[Any], Any]
 
 
 class Group(StrEnum):
-    """A long help shows the options that have no group, and then these groups in order."""
+    """Names the headings under which `--help` lists options, in the order shown."""
 
     TEXT = "What is read"
     FILES = "Files"
@@ -35,7 +35,7 @@ class Group(StrEnum):
         return option(*names, cls=_GroupedOption, group=self, **settings)
 
     def switch(self, name: str, help: str) -> Decorator:
-        """Return a flag that can be turned off too, since a job or `config.toml` may have it on."""
+        """Return a `--name/--no-name` flag, which can override a job's or `config.toml`'s value."""
         return self.option(f"--{name}/--no-{name}", default=None, help=help)
 
 
@@ -46,7 +46,7 @@ class _GroupedOption(click.Option):
 
 
 class GroupedCommand(click.Command):
-    """This command's help shows its options in their groups."""
+    """A click command whose `--help` lists its options under headings."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
@@ -198,7 +198,7 @@ def _take(values: dict[str, Any], names: list[str]) -> dict[str, Any]:
 
 
 def take_engine_options(values: dict[str, Any]) -> dict[str, Any]:
-    """Remove the engine's options from a command's values, and return those that were given."""
+    """Pop the speech engine's options from parsed arguments, and return those the user set."""
     sampling = _take(values, [field.name for field in fields(Sampling)])
     if values.pop("greedy", False) and sampling.setdefault("temperature", 0.0):
         raise UsageError("--greedy means --temperature 0. Give only one of them.")
@@ -206,5 +206,5 @@ def take_engine_options(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def take_tags(values: dict[str, Any], *others: str) -> Any:
-    """Remove the tags from a command's values, and return those that were given."""
+    """Pop the audiobook's metadata options from parsed arguments, and return those the user set."""
     return _take(values, [*_TAGS, *others])

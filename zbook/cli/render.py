@@ -25,7 +25,7 @@ _BOOK_FORMATS = f"Formats of BOOK: {', '.join(reader.name for reader in READERS)
 
 
 def _note_for_resuming(ctx: click.Context, _: click.Parameter, address: str | None) -> str | None:
-    """Note the cluster for the offer to resume, since a job does not store it."""
+    """Remember `--cluster` for the `zbook resume` command that is suggested if the run stops."""
     ctx.meta[RESUME_OPTIONS] = ["--cluster", address] if address else []
     return address
 

@@ -23,20 +23,20 @@ class Request:
 
 
 def on_one_line(text: str) -> str:
-    """Collapse white space. No other runtime gives ZONOS2 a line break, so zbook gives none."""
+    """Collapse all white space to single spaces, so that the model never sees a line break."""
     return " ".join(text.split())
 
 
 @dataclass(frozen=True)
 class Progress:
-    """Reports the seconds of audio made so far for each request under way, by key."""
+    """An engine's report of the seconds of audio made so far, by unfinished request's key."""
 
     seconds: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Saved:
-    """Holds the work so far on each request under way, by key, so that a kill loses little."""
+    """An engine's snapshot of each unfinished request, by key, to resume from after a crash."""
 
     work: dict[str, bytes]
 
@@ -59,7 +59,7 @@ NextRequest = Callable[[], Request | None]
 
 
 class Engine(Protocol):
-    """Turns requests into takes. Opening one only checks its files, and weights load on use."""
+    """Turns text into speech. Opening an engine only checks its files; weights load on use."""
 
     @property
     def description(self) -> str:
@@ -67,11 +67,11 @@ class Engine(Protocol):
 
     @property
     def can_skip_words(self) -> bool:
-        """Tell whether it may leave words out. If so, Whisper checks its takes by default."""
+        """Tell whether the engine may omit words. If so, Whisper checks its speech by default."""
 
     @property
     def capacity(self) -> int:
-        """Return about how many chunks it works on at once."""
+        """Return about how many chunks of text the engine speaks at once."""
 
     def identity(self, voice: Voice) -> str:
         """Return a string that changes when the voice, weights or settings change the sound."""
@@ -82,16 +82,16 @@ class Engine(Protocol):
         """Tell whether this text, of this expected length, fits into one request."""
 
     def speak(self, next_request: NextRequest) -> Iterator[Event]:
-        """Speak until nothing is under way and `next_request` gives None.
+        """Speak the requests from `next_request`, yielding progress and finished takes.
 
-        That is called whenever a slot is free, and may give a request again after a None. Takes
-        come in any order. An event comes every few seconds at least, so the caller can stop.
+        It ends when nothing is under way and `next_request`, called whenever a slot is free, gives
+        None. Takes come in any order. An event comes every few seconds, so the caller can stop.
         """
 
 
 @runtime_checkable
 class Withdrawing(Protocol):
-    """Marks an engine that can give up one request and go on with the others."""
+    """An engine that can cancel one speech request and go on with the others."""
 
     def withdraw(self, key: str) -> None:
-        """Drop a request under way, between two events of `speak`. No take of it follows."""
+        """Cancel the unfinished request with this key. Call it between two events of `speak`."""

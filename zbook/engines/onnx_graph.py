@@ -19,7 +19,7 @@ def one_core_session(model: onnx.ModelProto) -> InferenceSession:
 
 
 def take_noise_as_input(graph: onnx.GraphProto) -> list[str]:
-    """Replace the random nodes, which cannot be seeded per run, and return the new inputs."""
+    """Replace an ONNX graph's random nodes with inputs that can be seeded. Return their names."""
     inputs: list[str] = []
     nodes = []
     for node in graph.node:

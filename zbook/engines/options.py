@@ -14,7 +14,7 @@ TIERS = ("bf16", "int8", "int4")
 def check_range(
     name: str, value: float | None, low: float, high: float = math.inf, *, whole: bool = False
 ) -> None:
-    """Refuse all but a finite number from `low` to `high`. None stands for a default."""
+    """Raise unless an option's value is None or a finite number from `low` to `high`."""
     if value is None:
         return
     is_number = isinstance(value, int) or (isinstance(value, float) and not whole)
@@ -26,7 +26,7 @@ def check_range(
 
 
 def _base_address(text: str) -> str:
-    """Return the address in one spelling. No error repeats it, as it may hold a secret."""
+    """Check and normalize the `--server` URL. No error repeats it, as it may hold a secret."""
     text = text.strip()
     if re.search("[@?#]", text):
         raise UsageError(
@@ -46,7 +46,7 @@ def _base_address(text: str) -> str:
 
 
 def _json_fields(text: str) -> str | None:
-    """Return the JSON object in one spelling, so that spacing and order make no new job."""
+    """Check and normalize the `--server-fields` JSON, so that spacing and order make no new job."""
     try:
         fields = json.loads(text)
         spelling = json.dumps(fields, sort_keys=True, allow_nan=False)

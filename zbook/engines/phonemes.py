@@ -67,7 +67,7 @@ def sentence_ends(paragraph: str) -> Iterator[int]:
 
 
 def breaths(phonemes: list[str]) -> Iterator[list[str]]:
-    """Cut an overlong sentence after a clause, or failing that after a word."""
+    """Split a sentence's phonemes into parts short enough for a model, at clauses or words."""
     start = 0
     while len(phonemes) - start > _MOST_PHONEMES:
         # A cut must leave enough on both sides to be spoken well.

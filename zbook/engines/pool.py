@@ -25,7 +25,7 @@ class _Loaded:
 
 
 class EnginePool:
-    """Opens each engine once for each set of options. Any thread may use it."""
+    """Shares open speech engines between threads, one for each engine name and set of options."""
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -35,9 +35,9 @@ class EnginePool:
     def using(
         self, name: str, options: EngineOptions, voice: Voice | None = None
     ) -> Iterator[EngineThread]:
-        """Lend out an engine, which is not unloaded meanwhile.
+        """Yield the named engine, opening it if need be, and keep it loaded during the block.
 
-        A `voice` that is a model by itself gets its own, so that its download delays no other.
+        A `voice` with its own model file gets a separate engine, so its download delays no other.
         """
         key = _model_name(voice) if voice else name, options
         with self._lock:
@@ -53,7 +53,7 @@ class EnginePool:
                 loaded.used_at = time.monotonic()
 
     def unload(self, idle_seconds: float = 0, keep: Voice | None = None) -> bool:
-        """Unload the engines that have been idle so long, and return whether there were any."""
+        """Unload engines unused for `idle_seconds`, but not `keep`'s. Return whether any were."""
         kept = _model_name(keep) if keep else None
         with self._lock:
             idle = [

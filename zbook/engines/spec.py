@@ -9,7 +9,7 @@ from zbook.voices.voice import Voice
 
 @dataclass(frozen=True)
 class BuiltinVoice:
-    """Describes a voice that an engine knows by name. What its makers do not state is None."""
+    """Describes a voice that comes with an engine. Details that are not published are None."""
 
     name: str
     language: str | None = None

@@ -63,11 +63,11 @@ class EngineThread:
         return self._identities.get(voice) or self._ask(lambda _: self._identity(voice))
 
     def _ask[T](self, question: Callable[[Engine], T]) -> T:
-        """Ask on the engine's thread. That waits for what is being spoken, so keep the answer."""
+        """Return `question(engine)`, run on the engine's thread once the current speech is done."""
         return self._thread.submit(lambda: question(self._engine)).result()
 
     def submit(self, request: Request, identity: str | None = None) -> Ticket:
-        """Queue a request, unless it is under way. It fails if `identity` is not the engine's."""
+        """Queue a speech request, and return its ticket, which fails if `identity` is outdated."""
         with self._changed:
             if request.key not in self._tickets:
                 self._tickets[request.key] = Ticket(request, identity)
@@ -77,7 +77,7 @@ class EngineThread:
             return self._tickets[request.key]
 
     def withdraw(self, ticket: Ticket) -> None:
-        """Give up a request, unless it has ended. Some engines finish one that is under way."""
+        """Cancel a submitted speech request. Some engines finish one that they have started."""
         with self._changed:
             if ticket in self._waiting:
                 self._waiting.remove(ticket)
@@ -86,7 +86,7 @@ class EngineThread:
                 self._withdrawn.add(ticket)
 
     def close(self) -> None:
-        """Wait for what is being spoken, and then let go of the weights."""
+        """Wait for the speech in progress to finish, and then unload the engine."""
         self._thread.submit(vars(self).pop, "_engine", None)
         self._thread.shutdown()
 
@@ -130,7 +130,7 @@ class EngineThread:
         return None
 
     def _check(self, ticket: Ticket) -> None:
-        """Refuse a bad request before the engine has it, as it would fail the whole batch."""
+        """Raise if a request is too long or is for other weights, lest it fail a whole batch."""
         request, own = ticket.request, self._identity(ticket.request.voice)
         if not is_same_identity(ticket.identity or own, own):
             raise ZbookError("Its weights have changed.")

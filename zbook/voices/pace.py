@@ -14,7 +14,7 @@ def primary_language(tag: str) -> str:
 
 
 def pace_language(tag: str) -> str:
-    """Return the one code under which a language's pace is kept."""
+    """Normalize a language tag to the code under which its speaking rate is stored."""
     language = primary_language(tag)
     return _OTHER_CODES.get(language, language)
 

@@ -34,7 +34,7 @@ class PronunciationBody(BaseModel):
 
 
 def _known_job(job: str) -> str:
-    """Accept only a job's whole id, though the Python API would also take a path."""
+    """Return `job` if it is the full id of an existing job, and raise a 404 error otherwise."""
     if job not in {each.job for each in status()}:
         raise HTTPException(404, "There is no such job.")
     return job

@@ -19,7 +19,7 @@ _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit
 
 
 def without_upload_folders(message: str) -> str:
-    """Return the message with each uploaded book, and its audiobook, called by its file name."""
+    """Shorten the paths of uploaded books and their audiobooks in a message to file names."""
     start, *rest = message.split(f"{home() / 'books'}/")
     return start + "".join(each.partition("/")[2].removeprefix("source/") for each in rest)
 

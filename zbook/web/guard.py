@@ -25,7 +25,7 @@ _HEADERS = {
 
 
 class Guard:
-    """Checks every request. With no token set, it admits only those addressed to loopback."""
+    """Middleware that requires the access token, or with none set, a loopback Host header."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app, self._token = app, token
@@ -68,7 +68,7 @@ class Guard:
 
 
 def _refuse_other_sites(request: Request) -> Response | None:
-    """Refuse a request from another site, unless it is a link to the page."""
+    """Return an error response for a cross-site request, unless it is a link to zbook's page."""
     origin, host = request.headers.get("origin"), request.headers.get("host")
     is_page = (request.method, request.scope["path"]) == ("GET", "/")
     is_foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
@@ -85,7 +85,7 @@ def _host_name(request: Request) -> str:
 
 
 def _limited(receive: Receive, megabytes: int) -> Receive:
-    """Return a `receive` that enforces the limit even on a body of unstated length."""
+    """Wrap an ASGI `receive` to raise a 413 error once a request's body exceeds `megabytes`."""
     left = megabytes * 10**6
 
     async def counting() -> Message:

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def serve(host: str, port: int, options: EngineOptions) -> None:
-    """Serve the page and the API until interrupted."""
+    """Serve zbook's web interface and HTTP API until interrupted."""
     given = os.environ.get("ZBOOK_TOKEN", "").strip() or None
     if given and not re.fullmatch(r"[\w.~-]{16,200}", given, re.ASCII):
         raise UsageError("ZBOOK_TOKEN must be 16 to 200 letters, digits or any of . _ ~ -")
@@ -44,7 +44,7 @@ def serve(host: str, port: int, options: EngineOptions) -> None:
 
 
 def _is_real_failure(record: logging.LogRecord) -> bool:
-    """Return false for a request that Ctrl-C cut short, which uvicorn reports as a crash."""
+    """Tell whether to log a uvicorn record: True unless Ctrl-C merely cut a request short."""
     is_cut_short = record.exc_info and record.exc_info[0] is asyncio.CancelledError
     return not is_cut_short and "graceful shutdown" not in str(record.msg)
 

@@ -74,7 +74,7 @@ def speak(speech: SpeechBody, request: Request) -> Response:
 
 
 class _AudioStream(Response):
-    """Sends its status only with the first audio. Starlette's stream would send 200 at once."""
+    """A streamed audio response that delays its status, so that an early error can be sent."""
 
     def __init__(self, blocks: AsyncGenerator[bytes], media_type: str) -> None:
         super().__init__()

@@ -52,7 +52,7 @@ class TaskProcess:
         self._stdin.close()
 
     def wait(self, on_speaking: Callable[[], None] = lambda: None) -> str | None:
-        """Wait, and return the failure if any. `on_speaking` is called once the job is saved."""
+        """Wait for the process to end, and return its error message, or None if it succeeded."""
         with self._answer:
             if (answer := self._answer.readline()) == b"\n":
                 on_speaking()
@@ -92,7 +92,7 @@ def _call(
 
 
 def _holds_model_of(job_id: str, folder: str | None) -> bool:
-    """Return whether the server's folder has the very ZONOS2 model that the job speaks with."""
+    """Return whether `folder` holds the same ZONOS2 weights that a job was started with."""
     with suppress(ZbookError), open_workspace() as workspace:
         for cast in workspace.job(job_id).cast.values():
             if folder and SPECS[cast.voice.engine].claims_model_dir:

@@ -29,7 +29,7 @@ _State = Enum("_State", ["WAITING", "STARTING", "SPEAKING", "ENDED"])
 
 @dataclass(frozen=True)
 class _Call:
-    """Says which function of `zbook` a task calls. The field names are keys in its stored file."""
+    """Describes a background call of a `zbook` function. It is stored as JSON under these keys."""
 
     job: str
     title: str
@@ -54,7 +54,7 @@ class _Call:
 
 @dataclass(eq=False)
 class _Task:
-    """An ended task is kept while the page has its failure, or its book without a job, to show."""
+    """Tracks one background call of `zbook`: its state, its process and any error message."""
 
     call: _Call
     state: _State = _State.WAITING
@@ -64,7 +64,7 @@ class _Task:
 
 
 class TaskRunner:
-    """Renders one book at a time, and lets one short task run beside it."""
+    """Runs the web interface's background work: one render and one short task at a time."""
 
     def __init__(self, options: EngineOptions, free_memory: Callable[[], None]) -> None:
         self._options, self._free_memory = options, free_memory
@@ -77,7 +77,7 @@ class TaskRunner:
             self._advance()
 
     def start(self, job_id: str, function: str, /, title: str = "", **arguments: Any) -> None:
-        """Call this function of `zbook` in the background, after the job's earlier tasks."""
+        """Queue a background call of `zbook.<function>`, to run after the job's earlier tasks."""
         with self._lock:
             earlier, state = self._active(job_id), _job_state(job_id)
             is_busy = any(task.call.is_long for task in earlier)
@@ -97,7 +97,7 @@ class TaskRunner:
             self._advance()
 
     def resume(self, job_id: str) -> None:
-        """Resume a job, or start again a book that stopped or failed before it had one."""
+        """Resume a job, or restart an uploaded book whose render ended before creating its job."""
         with self._lock:
             if _job_state(job_id):
                 self.start(job_id, "resume", job=job_id)
@@ -107,7 +107,7 @@ class TaskRunner:
                 raise NotFound("There is no such job.")
 
     def dismiss(self, job_id: str) -> None:
-        """Forget a job's failure, and the book too if it never became a job."""
+        """Clear a job's error messages and ended tasks, so that the web page stops showing them."""
         with self._lock:
             for task in self._of(job_id):
                 task.failure = None
@@ -127,7 +127,7 @@ class TaskRunner:
             self._one_call.release()
 
     def stop(self, job_id: str) -> None:
-        """Stop a job's tasks. A correction first runs until it is saved, so none is lost."""
+        """Stop a job's background tasks. An edit or retake is saved first, so that none is lost."""
         with self._lock:
             for task in self._active(job_id):
                 task.should_stop = True
@@ -141,7 +141,7 @@ class TaskRunner:
             self._advance()
 
     def view(self, jobs: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """Return the books that have no job yet and then these jobs, with their tasks' state."""
+        """Return the web page's list: books that await a job, then `jobs`, with task states."""
         with self._lock:
             known = {each["job"] for each in jobs}
             new = [_without_job(c) for job, c in self._new_books().items() if job not in known]
@@ -172,7 +172,7 @@ class TaskRunner:
         return {task.call.job: task.call for task in self._tasks if task.call.title}
 
     def _advance(self) -> None:
-        """Start the tasks whose turn it is, and stop those that should make way."""
+        """Start queued tasks that can run, and stop those cancelled or blocking a correction."""
         for task in self._active():
             call = task.call
             first, *later = self._active(call.job)

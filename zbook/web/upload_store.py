@@ -35,7 +35,7 @@ class Upload:
 
     @classmethod
     def add(cls, name: str, content: Path) -> Upload:
-        """Store a book. The same file under the same name gives the same upload and job."""
+        """Check and store an uploaded book. The same name and content give the same upload."""
         given = PurePosixPath(name.replace("\\", "/"))
         suffix = given.suffix.lower() if re.fullmatch(r"\.\w{1,9}", given.suffix, re.ASCII) else ""
         trial = cls(content.rename(content.with_name(f"{safe_name(given.stem) or 'book'}{suffix}")))
@@ -66,7 +66,7 @@ class Upload:
 
     @contextmanager
     def reading(self) -> Iterator[Path]:
-        """Let one book be read at a time, and keep its folder out of error messages."""
+        """Yield the uploaded book's path under a global lock, and strip its folder from errors."""
         try:
             with _one_at_a_time:
                 yield self.book

@@ -104,7 +104,7 @@ class KokoroEngine(SentenceEngine):
 
 
 def _speaker(espeak_voice: str) -> PiperVoice:
-    """Return a Piper voice for phonemes alone, since Piper locks eSpeak's global state."""
+    """Return a Piper voice with no model, to turn text into phonemes under Piper's eSpeak lock."""
     no_session: Any = None
     return PiperVoice(no_session, PiperConfig(0, 1, RATE, espeak_voice, {}, PhonemeType.ESPEAK))
 
@@ -126,7 +126,7 @@ def _synthesize(
 
 
 def _trimmed(samples: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Cut the silence around the speech, which lasts most of a second."""
+    """Cut the leading and trailing silence that Kokoro puts around its speech."""
     level = np.abs(samples)
     loud = level > _QUIET_BELOW_PEAK * level.max()
     start, end = int(loud.argmax()), len(loud) - int(loud[::-1].argmax())

@@ -38,7 +38,7 @@ _NEAREST = dict(zip("ɬɫɭɮɦħʕʀʐʑʍɱɓɗʏʉɵɘɞɶɝg", "llllhhʔʁʒ
 
 
 def respell(phonemes: list[str], accent: str, vocabulary: Container[str]) -> list[str]:
-    """Return the phonemes in letters of the vocabulary, with one for every sound."""
+    """Rewrite eSpeak's phonemes in the symbols that Kokoro knows, ending with punctuation."""
     rules = _RULES.get(accent, _JOINED)
     spellings = list(rules.values())
     text = re.sub(

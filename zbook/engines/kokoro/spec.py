@@ -35,7 +35,7 @@ _NAMES = tuple(f"{prefix}_{name}" for prefix, names in _SPEAKERS.items() for nam
 
 
 def accent(voice: Voice) -> str:
-    """Return eSpeak's name for the way that the voice speaks."""
+    """Return the eSpeak language code, such as "en-us", of a Kokoro voice."""
     if named := _ACCENTS.get(_letter(voice.name)):
         return named
     for known in _ACCENTS.values():

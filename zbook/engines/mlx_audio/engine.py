@@ -36,7 +36,7 @@ def open_engine(name: str, options: EngineOptions) -> Engine:
 
 
 def on_model_thread(job: Callable[[], object]) -> Future:
-    """Run a job on the one thread of all models, since MLX ties lazy arrays to a thread."""
+    """Run a function on the one thread that all MLX models share, as MLX ties arrays to threads."""
     future: Future = Future()
     _jobs().put((job, future))
     return future
@@ -63,7 +63,7 @@ def _jobs() -> SimpleQueue:
 
 @dataclass
 class _TakeProgress:
-    """Carries progress from the model's thread to the caller, and a stop the other way."""
+    """Passes progress from the model's thread to the caller, and a request to stop back."""
 
     finished_seconds: float = 0.0
     seconds: float = 0.0

@@ -85,6 +85,6 @@ class Kitten(ModelAdapter):
 
 
 def _best_break(text: str) -> int:
-    """Return the place nearest the middle where the text has its strongest kind of break."""
+    """Return where to split an overlong text: at its strongest break nearest the middle."""
     places = ([gap.end() for gap in kind.finditer(text.rstrip()[:-1])] for kind in _BREAKS)
     return min(next(filter(None, places)), key=lambda place: abs(2 * place - len(text)))

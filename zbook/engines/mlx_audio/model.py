@@ -101,28 +101,28 @@ class ModelAdapter(ABC):
         self.model = model
 
     def after_load(self, model: Any) -> None:  # noqa: B027
-        """Give a newly loaded model what else it needs."""
+        """Finish setting up a model that mlx-audio has just loaded. By default, do nothing."""
 
     def pieces(self, request: Request) -> Iterator[tuple[int, str]]:
-        """Yield each piece that is said in one go, after its offset in the request's text."""
+        """Split a request's text into parts to speak one at a time, and yield (offset, part)."""
         for paragraph in PARAGRAPH.finditer(request.text):
             if any(map(str.isalnum, paragraph[0])):
                 yield paragraph.start(), paragraph[0]
 
     @abstractmethod
     def voice_bytes(self, voice: Voice) -> bytes:
-        """Return all of the voice that changes the sound, or refuse one that the model lacks."""
+        """Return bytes that identify how a voice sounds. Raise if the model cannot use it."""
 
     @abstractmethod
     def say(self, text: str, voice: Voice, seconds: float, report: Report) -> Speech: ...
 
 
 def plain_text(text: str) -> str:
-    """Return the text on one line, without what a model would obey or name instead of read."""
+    """Return text on one line, without brackets and symbols that a speech model would misread."""
     text = _NOT_TEXT.sub(" ", _BRACKET_BETWEEN_WORDS.sub(", ", " ".join(text.split())))
     return _SPACE_BEFORE_A_MARK.sub("", " ".join(text.split()))
 
 
 def to_samples(audio: Any) -> NDArray[np.float32]:
-    """Return NumPy samples. MLX converts them first, as NumPy has no bfloat16."""
+    """Convert an MLX array of audio to NumPy, by way of float32, as NumPy has no bfloat16."""
     return np.array(audio.astype(mx.float32)).reshape(-1)

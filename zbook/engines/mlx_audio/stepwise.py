@@ -25,7 +25,7 @@ MAYA2_REPO = "maya-research/maya2-native"
 
 
 def _step_cap(seconds: float, step_seconds: float) -> int:
-    """Return a step limit that allows a slow reading and ends one that loops."""
+    """Return the most generation steps for a text: enough to read slowly, but not to loop."""
     return math.ceil((2 * seconds + 5) / step_seconds)
 
 

@@ -60,7 +60,7 @@ def fetch_voice(name: str) -> Path:
 
 
 def _files(name: str) -> list[str]:
-    """Return the paths of the weights and their settings, or none for an impossible name."""
+    """Return a Piper voice's .onnx and .json paths in its repository, or [] for an invalid name."""
     if (parts := _NAME.fullmatch(name)) is None:
         return []
     file = "{language}/{locale}/{speaker}/{quality}/".format(**parts.groupdict()) + f"{name}.onnx"

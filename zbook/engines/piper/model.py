@@ -71,7 +71,7 @@ class PiperModel:
     def synthesize(
         self, phonemes: list[str], random: np.random.Generator, run: RunOptions
     ) -> NDArray[np.float32]:
-        """Return a sentence's sound, on any thread. Piper's own call would level each one apart."""
+        """Turn a sentence's phonemes into samples, without normalizing the volume. Thread-safe."""
         return np.concatenate([self._run(part, random, run) for part in breaths(phonemes)])
 
     def _run(

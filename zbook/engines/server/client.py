@@ -54,7 +54,7 @@ class Client:
         self._http.close()
 
     def post(self, fields: dict[str, Any], seconds: float) -> Audio:
-        """Return the reply's audio. Raise Failure if the run may go on, and ZbookError if not."""
+        """Send a speech request, and return its audio. Raise Failure if the run may go on."""
         response, body = self._exchange(json.dumps(fields).encode(), seconds)
         if not response.is_success:
             raise self._refusal(response, body)
@@ -104,7 +104,7 @@ class Client:
         return refused(self._address, reason, _KEY_ADVICE if status in (401, 403) else _ADVICE)
 
     def _safe(self, text: str) -> str:
-        """Return the server's words as one short line, without the key or terminal controls."""
+        """Shorten a server's message to one line, without the API key or terminal control codes."""
         if key := self._key:
             for spelling in (json.dumps(key)[1:-1], quote(key), quote(key, safe=""), key):
                 text = text.replace(spelling, "[key]")
@@ -145,7 +145,7 @@ def _explanation(body: bytes) -> str:
 
 
 def _message(value: Any) -> str:
-    """Return the message in FastAPI's `detail` or in OpenAI's `error.message`."""
+    """Extract the error message from a response in FastAPI's or OpenAI's JSON format."""
     match value:
         case {"loc": [*_, field], "msg": message}:
             return f"{field}: {message}"

@@ -51,7 +51,7 @@ class Server(ABC):
         return f"{self._address}{self._path} {hashlib.sha256(fields.encode()).hexdigest()[:32]}"
 
     def sample_rate(self, voice: Voice) -> int:
-        """Return the usual rate. Each reply states its own."""
+        """Return the sample rate expected of this kind of server. A reply may state another."""
         return self._rate
 
     def can_speak(self, text: str, seconds: float) -> bool:
@@ -105,7 +105,7 @@ class Server(ABC):
 
     @abstractmethod
     def _voice_fields(self, voice: Voice) -> dict[str, Any]:
-        """Return the request's fields that are the same for every chunk."""
+        """Return the JSON fields of a speech request that depend on the voice but not the text."""
 
     @abstractmethod
     def _text_fields(self, request: Request) -> dict[str, Any]: ...
@@ -163,7 +163,7 @@ class Zonos2Server(Server):
         }
 
     def _has_ended(self, request: Request, audio: Audio) -> bool:
-        """Tell whether the audio is shorter than the step limit, as the server does not say."""
+        """Tell whether the speech ended by itself, rather than being cut off at `max_tokens`."""
         limit = self._fields(request).get("max_tokens")
         limit = min(limit if isinstance(limit, int) else math.inf, self._steps_left(request.text))
         return round(audio.seconds * self._STEPS_PER_SECOND) + self._DELAY_STEPS < limit

@@ -2,7 +2,7 @@
 
 
 class Failure(Exception):
-    """The server sent an error status, or an empty or cut body. The text may be the cause."""
+    """One request to a speech server failed, with an error status or an empty or cut body."""
 
     def __init__(self, reason: str, retry_after: float = 0.0) -> None:
         super().__init__(reason)
@@ -10,11 +10,11 @@ class Failure(Exception):
 
 
 class Overrun(Failure):
-    """The reply passed its limit of time or size, which takes minutes to find out."""
+    """A speech server's reply took too long or grew too large."""
 
 
 class Refusal(Failure):
-    """The server rejects the request. Only another text can show whether the voice is at fault."""
+    """A speech server rejected a request, because of either its text or its voice."""
 
 
 class Overloaded(Failure):

@@ -76,7 +76,7 @@ def _first_wav(body: memoryview) -> tuple[Audio, memoryview]:
 
 
 def _find_samples(wav: memoryview) -> tuple[int, int, int]:
-    """Return where the samples start, their stated size, and the size of one frame."""
+    """Parse a WAV header, and return its samples' offset, their size and the bytes per frame."""
     at, frame_bytes = _RIFF_HEADER_BYTES, 0
     try:
         for _ in range(_MOST_CHUNKS):
@@ -93,7 +93,7 @@ def _find_samples(wav: memoryview) -> tuple[int, int, int]:
 
 
 def _after_tags(rest: memoryview) -> memoryview | None:
-    """Skip tags, and return any next file, or None if `rest` is samples past the stated size."""
+    """Skip the metadata after a WAV's samples, and return what follows, or None if not a WAV."""
     for _ in range(_MOST_CHUNKS):
         if b"RIFF".startswith(rest[:4]):
             return rest

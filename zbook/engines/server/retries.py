@@ -28,7 +28,7 @@ _LONGEST_RETRY_AFTER_SECONDS = 600
 
 
 class Retrier:
-    """Applies the policy to the requests in flight, each on its own thread."""
+    """Retries failed requests to a speech server, waiting longer each time. Thread-safe."""
 
     def __init__(self, post: Callable[[Request], Audio], address: str) -> None:
         self._post, self._address = post, address
@@ -41,7 +41,7 @@ class Retrier:
         self._closed.set()
 
     def audio(self, request: Request) -> Audio | None:
-        """Return the speech, or None if the server fails on this text but speaks another."""
+        """Fetch a request's audio with retries. Return None if only this text keeps failing."""
         try:
             return self._try(request, TRIES - 1)
         except Failure as failure:
@@ -58,7 +58,7 @@ class Retrier:
         return None
 
     def _probe(self, failed: Request) -> None:
-        """Stop the run unless the server speaks a short text in the same voice."""
+        """Raise unless the server can speak a short text in the failed request's voice."""
         greeting = replace(failed, text="Hello.", seconds=1.0)
         probe = self._shortest_spoken.get(failed.voice, greeting)
         try:
@@ -71,7 +71,7 @@ class Retrier:
             raise self._stop("fails every request", failure) from None
 
     def _try(self, request: Request, tries: int, *, is_probe: bool = False) -> Audio:
-        """Return the speech, or raise the last failure."""
+        """Send a request up to `tries` times, and return its audio or raise the last failure."""
         wait = FIRST_WAIT_SECONDS
         while not self._closed.is_set():
             earlier = self._in_flight.copy()

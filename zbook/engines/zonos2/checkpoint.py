@@ -68,7 +68,7 @@ def settle_tier(options: EngineOptions) -> EngineOptions:
 
 
 def require_memory_for_tier(options: EngineOptions) -> None:
-    """Refuse a tier that cannot run here, before its gigabytes are downloaded."""
+    """Raise if the chosen size of ZONOS2 would not fit in memory, before it is downloaded."""
     if options.model_dir is None:
         tier = str(settle_tier(options).quant)
         memory.require(memory.TIER_BYTES[tier], tier)

@@ -6,7 +6,7 @@ from typing import Any
 
 
 def from_json[T](kind: type[T], values: dict[str, Any]) -> T:
-    """Build a config from the keys that it knows. A missing key is a KeyError."""
+    """Build the dataclass `kind` from a dict, ignoring extra keys. A missing key is a KeyError."""
     return kind(**{field.name: values[field.name] for field in fields(kind)})  # type: ignore[arg-type]
 
 
@@ -43,7 +43,7 @@ class TrunkConfig:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> TrunkConfig:
-        """Read a config, or Zyphra's own `params.json`, which leaves three sizes to be derived."""
+        """Read the transformer's sizes from zbook's config or from Zyphra's `params.json`."""
         values = {"special_topk_layers": None, **values}
         values["n_heads"] = values.get("n_heads") or values["dim"] // values["head_dim"]
         if "intermediate_size" not in values:

@@ -26,10 +26,10 @@ _this_thread = threading.local()
 
 @contextmanager
 def on_device() -> Iterator[None]:
-    """Give MLX's freed buffers back during and after the work, and put its failures in one line.
+    """Wrap MLX work: cap its buffer cache, and turn memory and GPU failures into ZbookErrors.
 
-    Nothing is wired. MLX wires any new buffer that fits under its limit, and freeing wired
-    buffers all night is a reported cause of macOS kernel panics.
+    No memory is wired (pinned in RAM). MLX wires any new buffer that fits under its limit, and
+    freeing wired buffers all night is a reported cause of macOS kernel panics.
     """
     is_worker = threading.current_thread() is not threading.main_thread()
     if is_worker and not hasattr(_this_thread, "streams"):

@@ -27,7 +27,7 @@ _ADVICE = "Use 5 to 30 s of one person's clean speech."
 
 
 def enroll_clip(clip: Path, options: EngineOptions, to_speak: bool = False) -> Voice:
-    """With `to_speak`, refuse before any download if this machine could not use the voice."""
+    """Make a ZONOS2 voice from a recording. `to_speak` first checks that the model fits in RAM."""
     if to_speak:
         require_memory_for_tier(options)
     audio = read_audio(clip, SAMPLE_RATE, LONGEST_SECONDS)
@@ -56,6 +56,6 @@ def encode(samples: NDArray[np.float32], checkpoint: Checkpoint, backend: Backen
 
 
 def _loudest_level(samples: NDArray[np.float32]) -> float:
-    """Of any tenth of a second, leaving out a constant offset."""
+    """Return the RMS level of the loudest tenth of a second, ignoring any DC offset."""
     window = SAMPLE_RATE // 10
     return float(samples[: len(samples) // window * window].reshape(-1, window).std(axis=1).max())

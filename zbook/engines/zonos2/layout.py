@@ -41,7 +41,7 @@ def bf16_name(name: str) -> str:
 
 
 def quantized_names(matrix: str) -> tuple[str, str, str]:
-    """Return the names of a matrix's packed words, scales and offsets."""
+    """Return the names of the three tensors of a quantized matrix: weights, scales and biases."""
     if ".experts." in matrix:
         return f"{matrix}_q", f"{matrix}_scales", f"{matrix}_biases"
     return f"{matrix}.weight", f"{matrix}.scales", f"{matrix}.biases"
@@ -115,7 +115,7 @@ def _small_tensors(config: TrunkConfig) -> Iterator[tuple[str, Shape]]:
 
 
 def codec_layout(config: CodecConfig) -> dict[str, Stored]:
-    """Return the tensors of the codec's decoder, which is all of it that zbook uses."""
+    """Return how each tensor of the audio codec's decoder is stored in a checkpoint, by name."""
     shapes: dict[str, Shape] = {}
     for book in range(config.n_codebooks):
         quantizer = f"quantizer.quantizers.{book}"

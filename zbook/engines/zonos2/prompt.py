@@ -33,7 +33,7 @@ class Conditioning:
 
 
 def build_prompt(config: TrunkConfig, text: str, conditioning: Conditioning) -> Rows:
-    """Return a prompt as [positions, codebooks + 1], with the text in the last column."""
+    """Return ZONOS2's input tokens as [positions, codebooks + 1], with text in the last column."""
     ids = [
         *_conditioning_ids(config, conditioning),
         _START_OF_TEXT,

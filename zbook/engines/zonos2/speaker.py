@@ -30,7 +30,7 @@ def log_mel(samples: NDArray[np.float32], bands: int) -> NDArray[np.float32]:
 
 
 class SpeakerEncoder:
-    """This turns samples into an x-vector. It runs once, so each layer is built as it is used."""
+    """Turns a recording into a speaker embedding. It runs once, so builds each layer on use."""
 
     def __init__(
         self, config: SpeakerConfig, tensors: dict[str, mx.array], backend: Backend
@@ -72,7 +72,7 @@ class SpeakerEncoder:
 
 
 def _statistics(x: mx.array, weights: mx.array) -> mx.array:
-    """Return the weighted mean and deviation over time, side by side."""
+    """Return each channel's weighted mean and standard deviation over time, concatenated."""
     mean = (weights * x).sum(axis=0, keepdims=True)
     variance = (weights * mx.square(x - mean)).sum(axis=0, keepdims=True)
     return mx.concatenate([mean, mx.sqrt(mx.maximum(variance, 1e-12))], axis=1)

@@ -71,7 +71,7 @@ _ZEROS = (".bias", "balancing_biases", "states_scale")
 
 
 def synthetic_checkpoint(tier: str) -> Path:
-    """Return the folder of a tier's random checkpoint, which is built on first use."""
+    """Return the folder of a ZONOS2 model with random weights, for benchmarks. Build it once."""
     folder = storage.home() / "synthetic" / tier
     if not (folder / "config.json").exists():
         memory.require(memory.TIER_BYTES[tier], tier)
@@ -91,7 +91,7 @@ def write_checkpoint(
     codec: CodecConfig,
     speaker: SpeakerConfig,
 ) -> None:
-    """Write a random checkpoint. It never ends a chunk, so only the step limit does."""
+    """Write a ZONOS2 model with random weights. Its speech only ever ends at the step limit."""
     trunk = _random_tensors(layout.trunk_layout(config, quantization), mx.bfloat16)
     for head in ("lm_head.scales", "lm_head.biases", "multi_output.weight"):
         if head in trunk:

@@ -11,7 +11,7 @@ _RUN, _DEPTH, _REPEATS = 256, 128, 200_000
 
 
 def read(data: Array, streams: int) -> int:
-    """Read the data, and return its bytes. Some cores need several streams to fill the bus."""
+    """Scan an array on all threads to measure memory bandwidth, and return the bytes read."""
     threads = get_num_threads()
     runs = len(data) // (threads * streams * _RUN)
     used = data[: threads * streams * runs * _RUN]
@@ -20,7 +20,7 @@ def read(data: Array, streams: int) -> int:
 
 
 def multiply() -> int:
-    """Multiply within the first-level cache, and return the number of operations."""
+    """Multiply small matrices to measure the CPU's peak speed, and return the operations done."""
     threads = get_num_threads()
     _multiply(aligned_zeros((threads, 3, _DEPTH * FLOAT_PANEL), f32))
     return 2 * threads * _REPEATS * FLOAT_ROWS * _DEPTH * FLOAT_PANEL
