@@ -17,7 +17,7 @@ def clean(
     dry_run: bool = False,
     confirm: Callable[[str], bool] = lambda job: False,
 ) -> list[Space]:
-    """Free what can be rebuilt without speaking, and return the space as it was before.
+    """Delete files that can be rebuilt without speaking, and return the earlier disk usage.
 
     The jobs in `remove` are deleted, and the finished jobs in `free_takes` lose their takes. Name
     each by its whole id or its book's path, or by the start of its id if `confirm` agrees.

@@ -64,7 +64,7 @@ def export(
 
 
 def _export_with(workspace: Workspace, job: Job, given: Values) -> Export:
-    """Return the export with the given options over those of its file, or else of the job."""
+    """Build an export from `given` options, over an earlier export's or else the job's own."""
     asked, own = Choices(given).output_options, Choices(job.choices).output_options
     target = asked.target(asked.change_tags(job.metadata))
     base = Export(target, *own.gaps_and_mastering(), job.metadata, upkeep=Upkeep.RENEWED)
@@ -88,7 +88,7 @@ def _export_with(workspace: Workspace, job: Job, given: Values) -> Export:
 def _spoken_chapters(
     workspace: Workspace, job: Job, partial: bool
 ) -> tuple[list[int] | None, list[str]]:
-    """Return the chapters to write, or None for all, and a note of those that are left out."""
+    """Return the numbers of finished chapters (None for all), and a note naming the rest."""
     titles = workspace.jobs.chapters(job)
     lacking = (State.PENDING, State.FAILED) if partial else (State.PENDING,)
     chunks = workspace.jobs.chunks(job)

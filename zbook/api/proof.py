@@ -66,7 +66,7 @@ def proof_chapter(job_id: str, number: int) -> ChapterProof:
 
 
 def proof_part(job_id: str, number: int, part: int = 1, chunk: int | None = None) -> ChapterPart:
-    """Return a page of a long chapter's chunks: the numbered part, or the one with `chunk`."""
+    """Return one page of a chapter's chunks: page `part`, or the page that has `chunk`."""
     with _opened(job_id) as (workspace, job):
         title, chunks = _chapter(workspace, job, number)
         size = ceil(len(chunks) / ceil(len(chunks) / _CHUNKS_A_PART))

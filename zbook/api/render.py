@@ -82,7 +82,7 @@ def render(
 
 
 def _check_for_shelf(shelf: Shelf, command: Command, planner: Planner) -> None:
-    """Raise one error for a fault that would otherwise be reported for every book."""
+    """Check the output folder, lexicon, limits and voices once for a batch of books."""
     choices = command.choices(None)
     folder = choices.output_options.shelf_folder(len(shelf.books))
     if "output" in choices.values:
@@ -102,7 +102,7 @@ def _check_for_shelf(shelf: Shelf, command: Command, planner: Planner) -> None:
 def _drafts(
     shelf: Shelf, command: Command, planner: Planner, failures: Failures
 ) -> Iterator[Draft]:
-    """Yield a draft for each book, and leave out any that is a copy of another."""
+    """Yield a `Draft` (a job in preparation) for each book, skipping duplicate books."""
     if not shelf.is_one_book:
         _check_for_shelf(shelf, command, planner)
     first = dict[str, Path]()
@@ -147,7 +147,7 @@ def _save_jobs(shelf: Shelf, command: Command, planner: Planner, failures: Failu
 
 
 def _with_voices(drafts: list[Draft], planner: Planner, failures: Failures) -> list[Draft]:
-    """Return the books whose voice is found. If they share one that fails, raise one error."""
+    """Return the drafts whose narrator exists. Raise if all share one that cannot load."""
     voiced, narrators = [], set()
     for draft in drafts:
         with failures.trying(draft.path):

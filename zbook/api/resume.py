@@ -64,7 +64,7 @@ def resume(
 
 
 def _choose(workspace: Workspace, name: str | None, everything: bool) -> list[JobStatus]:
-    """Return the jobs to finish, the earliest first."""
+    """Return the jobs to resume: the named one, all unfinished ones, or the latest of those."""
     named = named_or_latest(workspace.connection, name)
     if name is not None:
         return job_statuses(workspace.connection, named)
@@ -81,7 +81,7 @@ def _choose(workspace: Workspace, name: str | None, everything: bool) -> list[Jo
 
 
 def _require_models(workspace: Workspace, work: Work, open_engine: OpenEngine) -> None:
-    """Refuse a changed model early. Found while speaking, it would stop all jobs of its engine."""
+    """Raise before speaking if a voice's model differs from the one its job was begun with."""
     pending = (stored for stored in work.chunks(workspace) if stored.choice.state is State.PENDING)
     for cast in (work.job.cast[name] for name in {stored.chunk.voice for stored in pending}):
         require_same_model(open_engine(cast.voice.engine, cast.options), work.job, cast)

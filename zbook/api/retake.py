@@ -70,7 +70,7 @@ def _tidied(text: str) -> str:
 
 
 def _replaced(text: str, old: str, new: str) -> str:
-    """Return the text with `new` in the one place that has `old`, however its quotes are typed."""
+    """Replace `old` with `new` in `text`, ignoring quote style. Raise unless it occurs once."""
     marks = {mark: f"[{re.escape(same)}]" for same in _SAME_MARKS for mark in same} | {" ": r"\s+"}
     pattern = "".join(marks.get(char, re.escape(char)) for char in " ".join(old.split()))
     found = list(re.finditer(rf"(?<!\w){pattern}(?!\w)", text)) or list(re.finditer(pattern, text))

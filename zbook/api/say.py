@@ -84,7 +84,7 @@ def say_plan(
     progress: OnProgress | None,
     raw_text: str | None = None,
 ) -> Result:
-    """Speak one short chapter to a file, or `raw_text` in its place and in its voice."""
+    """Speak a short plan into one audio file. `raw_text`, if given, is spoken instead."""
     path = export.target.path
     with connect() as connection, TemporaryDirectory(prefix="zbook-") as temporary:
         outputs = Outputs(connection, _OWNER, export.target, force=force)

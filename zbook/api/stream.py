@@ -52,7 +52,7 @@ _GAPS = Gaps(chapter_ms=0)
 
 
 class Busy(ZbookError):
-    """As many streams are open as are allowed."""
+    """A new audio stream was refused because too many are open already."""
 
 
 class Speaker:
@@ -101,7 +101,7 @@ class Speaker:
                 pass
 
     def free_memory(self, idle_seconds: float = 0) -> None:
-        """Unload the models idle for so long, except the default voice. Any thread may call it."""
+        """Unload idle speech models, except the default voice's. Any thread may call it."""
         if self._pool.unload(idle_seconds, keep=builtin_voice("en")):
             self._listener_for.cache_clear()
 
@@ -125,7 +125,7 @@ class Speaker:
     async def _takes(
         self, chunks: list[Chunk], voice: Voice, seed: int, check: bool
     ) -> AsyncGenerator[tuple[Take, Verdict]]:
-        """Yield the takes in order. Working only a little ahead gives other callers their turn."""
+        """Yield each chunk's audio and verdict in order, speaking only a few chunks ahead."""
         coming = (self._good_take(chunk, voice, seed, check) for chunk in chunks)
         started = deque([asyncio.create_task(next(coming))])
         try:
@@ -199,7 +199,7 @@ def _usual_language(voice: Voice) -> str:
 
 
 def _opening(first: Chunk, chunker: Chunker) -> list[Chunk]:
-    """Split a short opening off the first chunk, so that sound comes soon."""
+    """Split a stream's first chunk into a short start and the rest, so sound comes sooner."""
     paragraphs = first.spoken.split(PARAGRAPH_BREAK)
     parts = [ParagraphPart(SpokenText(words), 0, len(words)) for words in paragraphs]
     head, *others = chunker.chunks(Passage(parts, None, first.break_after))
@@ -210,7 +210,7 @@ def _opening(first: Chunk, chunker: Chunker) -> list[Chunk]:
 
 
 def _mastered(chunk: Chunk, take: Take, verdict: Verdict, rate: int, speed: float) -> Audio:
-    """Master a take as a chapter of its own, with the pause that follows it."""
+    """Return one chunk's audio at its final loudness and speed, with its trailing pause."""
     # Mastering changes the tempo by a factor of two at most.
     mastering = Mastering(speed=min(max(speed, 0.5), 2))
     with TemporaryDirectory(prefix="zbook-") as folder:

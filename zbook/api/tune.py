@@ -22,7 +22,7 @@ def tune(
     options: GivenEngineOptions = None,
     progress: OnProgress | None = None,
 ) -> Pace:
-    """Return the pace that later books will assume. If none is known yet, measure it."""
+    """Return a voice's speaking pace, which sizes chunks. Measure it if it is not yet known."""
     check_range("chars_per_sec", chars_per_second, 1, 100)
     if (chars_per_second is not None) + measure + reset > 1:
         raise UsageError("Give only one of --chars-per-sec, --measure and --reset.")

@@ -89,7 +89,7 @@ def list_voices(language: str | None = None) -> list[VoiceInfo]:
 
 
 def listed_voice(name: str) -> str | None:
-    """Return the name if it is listed, or None for "default", so that no client names a file."""
+    """Validate a client's voice name: built-in or enrolled, never a path. "default" is None."""
     if name == "default":
         return None
     engine, _, rest = name.partition(":")
@@ -101,7 +101,7 @@ def listed_voice(name: str) -> str | None:
 
 
 def listed_or_openai_voice(name: str) -> str | None:
-    """Work as `listed_voice`, but take OpenAI's names for "default" unless they are enrolled."""
+    """Validate a client's voice name. OpenAI's names, unless enrolled, give None (default)."""
     if name in _OPENAI_VOICES and name not in enrolled_paths():
         return None
     return listed_voice(name)

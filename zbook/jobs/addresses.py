@@ -9,7 +9,7 @@ def digest_of(*parts: str | int) -> str:
 
 
 def content_key(spoken: str, identity: str, seed: int) -> str:
-    """Return the address of these words in this voice, which all attempts at them share."""
+    """Hash a chunk's text, voice and seed into the key that all its takes are stored under."""
     return digest_of(spoken, identity, seed)
 
 

@@ -32,7 +32,7 @@ def known_marks(
 def align_untimed(
     workspace: Workspace, job: Job, chunks: list[StoredChunk]
 ) -> Iterator[StoredChunk]:
-    """Yield each chunk, after listening once to its take if its sentences have no times."""
+    """Yield each chunk, first running Whisper on its audio if it lacks sentence times."""
     store, language = workspace.takes, job.metadata.language
     can_listen = whisper_size(language) is not None
     for stored in chunks:
@@ -52,7 +52,7 @@ def align_untimed(
 
 
 def _is_timed_by_engine(take: StoredTake) -> bool:
-    """Return whether the engine gave times. A joined take always has one for each half."""
+    """Return whether a take has word times from its engine, not just the starts of halves."""
     return len(take.marks) > (2 if take.attempt < 0 else 0)
 
 
@@ -78,7 +78,7 @@ def _words(store: TakeStore, job: Job, take: str) -> tuple[Mark, ...]:
 
 
 def _words_of_halves(store: TakeStore, job: Job, take: StoredTake) -> tuple[Mark, ...]:
-    """Return the word times of a joined take, if both of its halves were heard."""
+    """Return Whisper's word times for a take joined from two halves, if it heard both."""
     marks = []
     for half in take.halves:
         if not (words := _words(store, job, half.take)):

@@ -37,7 +37,7 @@ class Space:
 
 @dataclass(frozen=True)
 class Cleaning:
-    """This says what is to be freed, beyond encoded chapters and scratch files."""
+    """Lists what `zbook clean` is asked to delete, besides the caches it always deletes."""
 
     removed: Collection[str] = ()
     """These jobs are deleted with their takes."""
@@ -95,7 +95,7 @@ def _require_finished(workspace: Workspace, job_id: str) -> None:
 def _owners(
     workspace: Workspace, jobs: list[Job], asked: Cleaning, stored: set[str]
 ) -> dict[str, _File]:
-    """Return whose each stored content is, and whether it is freed. A claim to keep it wins."""
+    """Map each stored content key to the job that uses it and whether to delete its takes."""
     claims, splits = [], workspace.takes.splits()
     for job in jobs:
         goes = job.id in asked.removed or job.id in asked.emptied or job.is_freed

@@ -43,7 +43,7 @@ def require_disk_space(workspace: Workspace, works: list[tuple[Work, int]], samp
 
 
 def _by_disk(sizes: Iterable[tuple[Path, float]]) -> Counter[Path]:
-    """Add the sizes up for each file system, which is named by the first of its folders."""
+    """Sum (path, bytes) pairs by file system, each keyed by the first folder seen on it."""
     disks: dict[int, Path] = {}
     totals: Counter[Path] = Counter()
     for path, size in sizes:

@@ -69,6 +69,6 @@ class Job:
 
 
 def job_lexicon(entries: list[tuple[str, str]], corrections: list[Correction]) -> Lexicon:
-    """Return the lexicon with these entries, overruled by the pronunciations of `retake --say`."""
+    """Build a lexicon from `entries`, overridden by any pronunciations in `corrections`."""
     said = {each.written: each.replacement for each in corrections if each.kind == "pronunciation"}
     return Lexicon(entries).overruled_by(said) if said else Lexicon(entries)

@@ -33,7 +33,7 @@ class ChunkReport:
 
 @dataclass(frozen=True)
 class Spoken:
-    """This records what one run spoke for one job."""
+    """Records which chunks of a job one run spoke, with any notes for the user."""
 
     chunks: frozenset[int] = frozenset()
     """These are the numbers of the chunks that it spoke."""

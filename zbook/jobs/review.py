@@ -153,7 +153,7 @@ def chunk_detail(workspace: Workspace, job: Job, stored: StoredChunk) -> ChunkDe
 
 
 def _verdict(store: TakeStore, job: Job, take: StoredTake, expected_seconds: float) -> Verdict:
-    """Return what the checks have stored. A joined take has the verdicts of its halves."""
+    """Merge a take's stored signal and Whisper checks into one fault and one transcript."""
     parts = [(take.key, expected_seconds)]
     if take.halves and not heard_verdict(store, job, take.key):
         parts = [(half.take, half.expected_seconds) for half in take.halves]

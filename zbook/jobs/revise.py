@@ -34,7 +34,7 @@ def body_of(workspace: Workspace, job: Job) -> Body:
 
 
 def save_text(workspace: Workspace, job: Job, body: Body, before: Job | None) -> Job:
-    """Store a job with these chunks and the credits of its exports, all or nothing."""
+    """Store a job, its chunks, and its opening and closing credits in one transaction."""
     exports = workspace.exports.of(job)
     kept = (each for each in exports if each.upkeep is not Upkeep.NONE)
     job = _with_used_credits(job, {text for each in kept for text in written_credits(job, each)})
@@ -46,7 +46,7 @@ def save_text(workspace: Workspace, job: Job, body: Body, before: Job | None) ->
 
 
 def renew_credits(workspace: Workspace, job: Job) -> Job:
-    """Give a job the credits of its exports, unless it has just those already."""
+    """Update a job's opening and closing credit chunks to match what its exports need."""
     numbers = workspace.jobs.chapters(job)
     wanted = credit_chunks(job, workspace.exports.of(job), max(numbers))
     ends = (workspace.jobs.chapter_chunks(job, number) for number in (0, max(numbers) + 1))
@@ -100,7 +100,7 @@ def require_takes(job: Job) -> None:
 
 
 def with_whole_lexicon(workspace: Workspace, job: Job) -> Job:
-    """Return a job from 0.2.0 with the lexicon that its chunks show it to have had."""
+    """Rebuild the lexicon that zbook 0.2.0 did not store, from a job's spoken text."""
     if job.has_whole_lexicon:
         return job
     body = body_of(workspace, job)
@@ -125,7 +125,7 @@ def _space_after(chunk: Chunk) -> str:
 
 
 def _reworded(job: Job, body: Body, texts: list[str]) -> Body:
-    """Return the chunks with these texts. One with no word left gives the last one its pause."""
+    """Give each chunk its new text from `texts`, merging wordless ones into the one before."""
     chunks: Body = []
     for (chapter, chunk), text in zip(body, map(str.strip, texts), strict=True):
         if text == chunk.text:
@@ -140,7 +140,7 @@ def _reworded(job: Job, body: Body, texts: list[str]) -> Body:
 
 
 def _respelled(old: Job, new: Job, body: Body) -> Body:
-    """Return the chunks, spelled out again where the two jobs' lexicons read them differently."""
+    """Redo the spoken text of each chunk that `new`'s lexicon reads differently from `old`'s."""
 
     def readings(job: Job, chunk: Chunk) -> list[Reading]:
         return list(job.lexicon.readings(chunk.text, any_case=chunk.break_after is Break.HEADING))

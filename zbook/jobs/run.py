@@ -114,7 +114,7 @@ def _engine_by_engine(
     meter: Meter,
     on_settled: OnSettled,
 ) -> Iterator[Job]:
-    """Yield each job after its last engine. A failure stops only the jobs that it left short."""
+    """Run each engine's tasks in turn, and yield each job once all its chunks are spoken."""
     engines_left = Counter(job_id for _, group in groups for job_id in {t.job.id for t in group})
     stopped, failures = set[str](), []
     for engine, group in groups:
@@ -144,7 +144,7 @@ def _planned_seconds(tasks: list[Task]) -> float:
 
 
 def _by_engine(tasks: list[Task], open_engine: OpenEngine) -> list[tuple[Engine, list[Task]]]:
-    """Group the tasks by engine, the least work first, so the long run finishes chapters."""
+    """Group tasks by speech engine, smallest first, so chapters finish during the largest."""
     groups = defaultdict(list)
     for task in tasks:
         groups[task.policy.cast.voice.engine, task.policy.cast.options].append(task)

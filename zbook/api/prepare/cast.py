@@ -40,7 +40,7 @@ class Casting:
         *,
         enroll: bool = False,
     ) -> Voice:
-        """Return the voice that chunks call by this name, or with None the narrator.
+        """Return the voice called `name` in a book, or its narrator if `name` is None.
 
         Without `enroll`, a clip gives a placeholder, which needs no model.
         """
@@ -64,7 +64,7 @@ class Casting:
     def cast(
         self, names: Iterable[str | None], language: str, choices: Choices, earlier: Job | None
     ) -> tuple[dict[str | None, CastVoice], str | None]:
-        """Return these voices with their engines' settings, and the engine of `--model-dir`."""
+        """Return each named voice with its settings, and which engine `--model-dir` is for."""
         named = dict.fromkeys([None, *names])
         # An option may be for a dialogue voice that has no line yet.
         found = {
@@ -108,7 +108,7 @@ def heeded_options(engine: str, options: EngineOptions) -> EngineOptions:
 
 
 def model_dir_owner(used: list[str]) -> str | None:
-    """Return the one engine of a book that `--model-dir` is for."""
+    """Return which of the `used` speech engines gets the `--model-dir` folder, if any."""
     takers = [engine for engine in used if "model_dir" in SPECS[engine].options]
     return max(takers, key=lambda engine: SPECS[engine].claims_model_dir, default=None)
 
@@ -131,7 +131,7 @@ def _placeholder_voice(clip: Path) -> Voice:
 
 
 def _with_earlier_tier(engine: str, options: EngineOptions, earlier: Job | None) -> EngineOptions:
-    """Keep a job's tier. One chosen anew could differ, and every chunk would be spoken again."""
+    """Reuse an earlier job's quantization, since another would mean speaking it all again."""
     for before in earlier.cast.values() if earlier else ():
         is_open = not (options.quant or options.model_dir or before.options.model_dir)
         if before.voice.engine == engine and is_open:
@@ -140,7 +140,7 @@ def _with_earlier_tier(engine: str, options: EngineOptions, earlier: Job | None)
 
 
 def _placed(voice: Voice, options: EngineOptions) -> Voice | None:
-    """Return the voice for a server or for this machine, as the options say, or None."""
+    """Return a voice's server or local form, to match `--server`, or None if it has none."""
     spec = SPECS[voice.engine]
     if ("server" in spec.options) == bool(options.server):
         return voice
@@ -148,7 +148,7 @@ def _placed(voice: Voice, options: EngineOptions) -> Voice | None:
 
 
 def find_voice(name: str, options: EngineOptions, enroll: Callable[[Path], Voice]) -> Voice:
-    """Return the voice of this name. With a server, only a `.zonos` file is not the server's."""
+    """Look up a voice by name. With `--server`, any name but a `.zonos` file is the server's."""
     if options.server and not name.lower().endswith(SUFFIX):
         return Voice(ANY_SERVER, name)
     voice = resolve_voice(name, enroll, _of_engine)
@@ -160,7 +160,7 @@ def default_voice(language: str, options: EngineOptions) -> Voice:
 
 
 def beside(name: str, folder: Path) -> str:
-    """Return the name with its file in `folder`, a script's own, if that has such a file."""
+    """Resolve a voice's file name against `folder`, or return it as is if no file is there."""
     engine, _, rest = name.partition(":")
     for prefix, file in ("", name), (f"{engine}:", rest):
         if Path(file).suffix and len(file.encode()) < 255 and (folder / file).is_file():

@@ -39,7 +39,7 @@ def given_values(
     tags: TagChanges | None = None,
     **others: Any,
 ) -> Values:
-    """Return a command's arguments by name, in a form that a job can store. None is not given."""
+    """Flatten a command's arguments into one dict that a job can store, leaving out None."""
     if isinstance(options, EngineOptions):
         usual = vars(EngineOptions()) | vars(Sampling())
         own = vars(options) | vars(options.sampling)
@@ -63,14 +63,14 @@ def given_values(
 
 
 def as_list(names: Collection[str]) -> list[str]:
-    """Return the names in one string or several, each of which may list some with commas."""
+    """Split one or more comma-separated strings into a single list of names."""
     texts = [names] if isinstance(names, str) else names
     return [name.strip() for text in texts for name in text.split(",")]
 
 
 @dataclass(frozen=True)
 class Choices:
-    """This holds every option of one book by name, and says which were given and which kept."""
+    """Holds one book's options, and which of them were typed or kept from an earlier run."""
 
     values: Values
     given: Collection[str] = ()
@@ -114,7 +114,7 @@ class Choices:
         return self.values.get(name, _DEFAULTS.get(name))
 
     def changed(self, **values: Any) -> Choices:
-        """Return the choices with these values. None takes an option out."""
+        """Return a copy with these options set. A value of None removes its option."""
         merged = {k: v for k, v in (self.values | values).items() if v is not None}
         return replace(self, values=merged)
 
@@ -126,7 +126,7 @@ class Choices:
 
     @contextmanager
     def naming_line(self, value: str) -> Iterator[None]:
-        """Put the line of `config.toml` before an error about a value that it gives."""
+        """Prefix errors in this block with the `config.toml` line that set `value`, if any."""
         try:
             yield
         except ZbookError as error:
@@ -146,7 +146,7 @@ class Choices:
         return OutputOptions.of(self.values)
 
     def check(self) -> Choices:
-        """Raise what would be wrong with these options for any book, and return them."""
+        """Raise if an option is out of range or conflicts with another; else return self."""
         check_range("chars_per_sec", self["chars_per_second"], 1, 100)
         check_range("max_seconds", self["max_seconds"], 1, 600)
         if self["listen"] and not self["check"]:
@@ -158,7 +158,7 @@ class Choices:
         return self
 
     def kept_flags(self) -> list[str]:
-        """Return the kept options as a user would type them."""
+        """Return the options carried over from an earlier run, as command-line flags."""
         values = {name: self.values.get(name) for name in self.kept if name in OPTIONS}
         return [
             flag_of(name, value) if isinstance(value, bool) else f"{flag_of(name)} {_shown(value)}"
@@ -172,7 +172,7 @@ def _check(values: Values) -> None:
 
 
 def _overruled(earlier: Values, given: Values) -> Values:
-    """Return the earlier options with those given, and without those that they contradict."""
+    """Merge `given` options over `earlier` ones, dropping earlier ones that conflict."""
     extension = Path(given.get("output", "")).suffix.lower()[1:]
     names_file = extension in FORMATS and not Path(given["output"]).is_dir()
     format = (
@@ -197,7 +197,7 @@ def _format_of(values: Values) -> str:
 
 
 def _in_new_form(earlier: Values, values: Values) -> str:
-    """Return a job's output as a file or a folder, whichever its options now ask for."""
+    """Adapt a job's stored output path to a change of `--split` or `--format`."""
     path = Path(values["output"])
     was_split, is_split = (each.get("split") or each.get("preset") for each in (earlier, values))
     if was_split:

@@ -60,7 +60,7 @@ class Draft:
 
     @cached_property
     def earlier(self) -> Job | None:
-        """Return the book's existing job. It is loaded anew, as it may since have been locked."""
+        """Load the job that an earlier run made for this book, if any. It is never cached."""
         job = self._workspace.jobs.load(self.found.job_id)
         if job and job.digest is None:
             book = self._read(self.path, job)
@@ -74,7 +74,7 @@ class Draft:
 
     @cached_property
     def book(self) -> Book:
-        """Return the book as written, or the job's copy of it if its file is gone."""
+        """Read the book from its file, or from its job's stored copy if the file is gone."""
         job = self.earlier
         if job and not os.path.lexists(self.path) and (copy := self._workspace.jobs.book(job)):
             log.info("%s is gone, so the job's copy of it is read.", self.path)
@@ -136,7 +136,7 @@ class Draft:
             reserve(self._workspace, self.found.job_id, self.export, self.titles, force=force)
 
     def cast(self) -> None:
-        """Open the voices' engines, and make the job."""
+        """Load an engine for each voice in the book, and set `self.job` to the job to run."""
         if job := self.unchanged:
             language = job.metadata.language
             cast, _ = self._planner.casting.cast(job.cast, language, self.choices, job)
@@ -221,7 +221,7 @@ class Draft:
         changes: Values | None = None,
         cover: bytes | None = None,
     ) -> Export:
-        """Return the export, with the `changes` and `cover` that `zbook export` gave its file."""
+        """Build an export from the options, plus `changes` made earlier by `zbook export`."""
         changes, tags = changes or {}, self.metadata
         own = Choices(changes | {"cover": None}).output_options
         tags = own.change_tags(replace(tags, cover=cover) if "cover" in changes else tags)
@@ -230,7 +230,7 @@ class Draft:
         return Export(own.change_target(target), gaps, mastering, tags, chapters, changes)
 
     def _choices_to_keep(self, job: Job) -> Values:
-        """Return the options to store. They name the output unless it has only some chapters."""
+        """Return the options for later runs to reuse, less a partial book's output file."""
         target, earlier = self.export.target, self.earlier.choices if self.earlier else {}
         choices = self.choices.changed(model_engine=job.choices.get("model_engine"))
         if self.export.chapters and "output" in earlier and not self._command.reset:
@@ -245,7 +245,7 @@ def _voices(job: Job | None) -> object:
 
 
 def _with_implied_choices(job: Job, book: Book) -> Job:
-    """Return a job from 0.2.0 with the options that its tags and its cast imply."""
+    """Infer the tag and dialogue-voice options that a job from zbook 0.2.0 did not store."""
     tags = {name: getattr(job.metadata, name) for name in TagChanges.__annotations__}
     choices: Values = {
         name: "" if name == "cover" else value or ""
@@ -259,7 +259,7 @@ def _with_implied_choices(job: Job, book: Book) -> Job:
 
 
 def say_what_is_kept(drafts: list[Draft]) -> None:
-    """Log one line with the options that come from the books' jobs."""
+    """Tell the user which options are carried over from earlier runs of these books."""
     kept = [flags for draft in drafts if (flags := draft.choices.kept_flags())]
     if len(drafts) > 1 and kept:
         names = dict.fromkeys(flag.split()[0] for flags in kept for flag in flags)

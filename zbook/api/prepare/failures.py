@@ -32,7 +32,7 @@ class Failures:
             allow_open_files(size)
 
     def each[T](self, doing: str, items: Sequence[T]) -> Iterator[T]:
-        """Yield the items, and log progress if that takes a while."""
+        """Yield `items`, logging a line such as "Planning book 3 of 9" every few seconds."""
         shown = time.monotonic()
         for number, item in enumerate(items, 1):
             if time.monotonic() - shown >= _SECONDS_BETWEEN_LINES:
@@ -65,7 +65,7 @@ class Failures:
             lock.close()
 
     def finish(self, works: list[Work], run: Callable[[], list[Result]]) -> list[Result]:
-        """Return the results of `run`, which finishes these jobs, or raise if any book failed."""
+        """Call `run` to render `works` and return its results, or raise if any book failed."""
         try:
             results = run() if works else []
         except Unfinished as error:

@@ -116,7 +116,7 @@ class _Walk:
 
 
 def _is_shelf(path: Path) -> bool:
-    """Return whether this is a folder of books. Apple's books and unzipped EPUBs are not."""
+    """Return whether `path` is a folder to search for books, not itself an unzipped book."""
     is_bundle = path.suffix.lower() in (".epub", ".ibooks", ".pages")
     return path.is_dir() and not (is_bundle or os.path.lexists(path / "META-INF/container.xml"))
 

@@ -27,7 +27,7 @@ class Library:
         return _key(self._root) in map(_key, folders)
 
     def place(self, job_id: str, metadata: Metadata, flat: Target) -> Target:
-        """Return the target `flat`, moved into the book's own folder."""
+        """Return the output target `flat` with its path moved into an Author/Title folder."""
         author = self._root / (safe_name(metadata.author or "") or UNKNOWN_AUTHOR)
         title = flat.path.name if flat.split else flat.path.stem
         folder = self._own(job_id, author, title) or self._free(author, title)

@@ -29,7 +29,7 @@ _FLAGS = {"chars_per_second": "chars-per-sec"} | {k: v.flag for k, v in SOUND_OP
 
 
 def check_keywords(function: str, keywords: Mapping[str, Any], *groups: Collection[str]) -> None:
-    """Refuse a keyword that is in none of the groups, as Python does for a plain function."""
+    """Raise TypeError, with a spelling hint, for a keyword argument in none of `groups`."""
     known = [name for group in groups for name in group]
     if unknown := min(keywords.keys() - known, default=None):
         hint = _suggestion(unknown, known)

@@ -106,7 +106,7 @@ class OutputOptions:
         return replace(target, bitrate=bitrate, preset=preset, subtitles=subtitles)
 
     def shelf_folder(self, books: int) -> Path:
-        """Return the folder for so many books, or raise what would be wrong for each of them."""
+        """Return the output folder for several books. Refuse one-book tags like `--title`."""
         own = [f"--{name.replace('_', '-')}" for name in _TAGS_OF_ONE_BOOK if self.tags.get(name)]
         if own and books > 1:
             raise UsageError(
@@ -124,7 +124,7 @@ class OutputOptions:
 
     @property
     def _form(self) -> tuple[str | None, bool]:
-        """Return the format, and whether the book is split."""
+        """Return the audio format, and whether each chapter gets a file of its own."""
         return ("mp3", True) if self.preset else (self.format, self.split)
 
     def _check_preset(self) -> None:

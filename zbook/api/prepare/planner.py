@@ -36,7 +36,7 @@ class PacedPlan:
 
 
 class Planner:
-    """Cuts a command's books into chunks at the narrator's pace, and makes jobs of the plans."""
+    """Cuts books into chunks sized for their narrator's speed, and builds jobs from them."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.casting = workspace, Casting()
@@ -91,7 +91,7 @@ class Planner:
     def job(
         self, job_id: str, paced: PacedPlan, choices: Choices, earlier: Job | None = None
     ) -> Job:
-        """Cast a plan's voices, which opens their engines, and return its job."""
+        """Build a job from a book's planned chunks, opening an engine for each voice."""
         metadata, names = paced.plan.metadata, voice_names(paced.plan)
         cast, owner = self.casting.cast(names, metadata.language, choices, earlier)
         self._require_speakable(paced.plan, cast)
@@ -112,7 +112,7 @@ class Planner:
     def _pace(
         self, voice: Voice | None, language: str, choices: Choices, earlier: Job | None
     ) -> float:
-        """Return the pace to cut by. A job keeps its own, or all of it would be spoken again."""
+        """Return characters per second for sizing chunks. A job keeps its first value."""
         if choices["chars_per_second"]:
             return choices["chars_per_second"]
         is_alike = earlier and pace_language(earlier.metadata.language) == pace_language(language)

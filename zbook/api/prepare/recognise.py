@@ -100,7 +100,7 @@ class Recogniser:
 
     @cached_property
     def _openings(self) -> dict[str, set[str]]:
-        """Map the first words of paragraphs to their jobs, for books that have been moved."""
+        """Map paragraphs' first words to job ids, for jobs whose book file is missing."""
         openings: dict[str, set[str]] = {}
         for job_id, source in job_sources(self._connection).items():
             if not os.path.isfile(source):  # noqa: PTH113 (an empty path is no file)

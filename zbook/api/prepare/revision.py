@@ -28,7 +28,7 @@ from zbook.jobs.write.work import work_for
 def with_engine_options(
     job: Job, batch: int | None, model_dir: StrPath | None, open_engine: OpenEngine | None
 ) -> Job:
-    """Return the job with these options. With `open_engine`, refuse a folder of another model."""
+    """Return `job` with a new batch size or model folder, which `open_engine` verifies."""
     owner = model_dir_owner([each.voice.engine for each in job.cast.values()])
     choices = job.choices | ({} if batch is None else {"batch": batch})
     if model_dir is not None and owner:
@@ -53,7 +53,7 @@ def revising(
     batch: int | None = None,
     model_dir: StrPath | None = None,
 ) -> Iterator[Revision]:
-    """Lock the named job, by default the one that was last shown, and yield a revision of it."""
+    """Lock a job, by default the last one shown to the user, and yield a `Revision` to edit it."""
     with (
         open_workspace() as workspace,
         lock_job(job_id := named_or_shown(workspace.connection, name)),
@@ -99,7 +99,7 @@ class Revision:
         return replace(stored.retake, accepted_take=keys[number - 1])
 
     def next_round(self, stored: StoredChunk) -> Retake:
-        """Return a retake whose seeds are all new."""
+        """Return a `Retake` that makes this chunk be spoken again with untried seeds."""
         self._engine(stored.chunk.voice)
         last = max(stored.retake.first_attempt, self.workspace.takes.last_attempt(stored.content))
         return Retake((last // ATTEMPTS_A_ROUND + 1) * ATTEMPTS_A_ROUND)

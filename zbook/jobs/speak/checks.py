@@ -38,7 +38,7 @@ def signal_checker(expected_seconds: float) -> str:
 
 
 class _Tally:
-    """This counts the faults of first takes, each take once."""
+    """Counts how often each fault occurs among first attempts at chunks."""
 
     def __init__(self) -> None:
         self._seen: dict[str, str | None] = {}
@@ -58,7 +58,7 @@ class _Tally:
 
 
 class Checks:
-    """This judges one voice's takes. It goes by stored verdicts, so a resume judges alike."""
+    """Judges whether one voice's takes are good, from stored verdicts so a resume agrees."""
 
     def __init__(self, store: TakeStore, job: Job, listen: bool) -> None:
         self._store, self._job = store, job
@@ -109,11 +109,11 @@ class Checks:
         return verdict
 
     def observe_long(self, take: StoredTake, verdict: Verdict) -> None:
-        """Count the take of a whole chunk that is long enough to be worth halving."""
+        """Record whether a long chunk's take failed, to learn if long chunks need halving."""
         self._long.add(take, verdict.fault)
 
     def adapt(self) -> bool:
-        """Act on the takes so far, and return whether chunks must be judged anew."""
+        """Start or stop halving long chunks or trusting Whisper; return whether it changed."""
         heard, long = self._heard, self._long
         # It goes on listening, so a foreign preface does not leave the rest of a book unchecked.
         is_lost = len(heard) >= _ENOUGH_TAKES and (
@@ -132,7 +132,7 @@ class Checks:
         return has_changed
 
     def begin_run(self) -> None:
-        """Leave earlier failures out of the rule for stopping, so a user can insist by resuming."""
+        """Stop counting earlier runs' failed takes towards giving up on this voice."""
         self._stored_takes = len(self._all)
 
     def reason_to_stop(self) -> str | None:

@@ -84,7 +84,7 @@ def seeds_worth_trying(options: EngineOptions) -> int:
 
 
 def halves_of(job: Job, whole: Utterance, voice: str | None) -> list[Utterance]:
-    """Return the halves, cut at the sentence end nearest the middle. One sentence has none."""
+    """Split an utterance at the sentence end nearest its middle. One sentence gives []."""
     text = whole.spoken
     paragraphs = (match.end() for match in re.finditer(PARAGRAPH_BREAK, text))
     starts = {*sentence_starts(text, job.metadata.language), *paragraphs} - {0}
@@ -98,7 +98,7 @@ def halves_of(job: Job, whole: Utterance, voice: str | None) -> list[Utterance]:
 
 
 class Policy:
-    """This decides what the chunks of one voice in one job need next."""
+    """Decides for each chunk of one voice whether to speak, check, split or accept it."""
 
     def __init__(self, store: TakeStore, job: Job, voice: str | None) -> None:
         self._store, self.job, self._name, self.cast = store, job, voice, job.cast[voice]
@@ -139,7 +139,7 @@ class Policy:
         return TakeChoice(state, best.take.key, best.verdict.fault, best.verdict.heard)
 
     def _judge_takes(self, part: Utterance, first_attempt: int) -> dict[str, Judged] | Steps:
-        """Judge the takes of one round, up to the first that passes."""
+        """Judge stored takes from `first_attempt` on, stopping at the first good one."""
         # Other rounds are the retakes of other chunks with the same words.
         own = range(first_attempt, first_attempt + ATTEMPTS_A_ROUND)
         judged = {}
@@ -153,7 +153,7 @@ class Policy:
         return judged
 
     def _earlier_takes(self, whole: Utterance, before: int) -> dict[str, Judged] | Steps:
-        """Judge the earlier rounds from the latest back, up to the first in which one passes."""
+        """Judge takes older than attempt `before`, newest retake first, until one passes."""
         judged: dict[str, Judged] = {}
         was_split = self._store.was_split(whole.content)
         halves = halves_of(self.job, whole, self._name) if was_split else []
@@ -193,7 +193,7 @@ class Policy:
         first_attempt: int,
         retry: Callable[[Utterance, dict[str, Judged]], Steps],
     ) -> dict[str, Judged] | Steps:
-        """Return the best takes of the halves joined as one, or nothing if one has no audio."""
+        """Join the best take of each half of a split chunk, unless a half has no audio."""
         steps: Steps = []
         best = []
         for half in halves:
@@ -250,7 +250,7 @@ def _best(judged: dict[str, Judged], part: Utterance) -> Judged | None:
 def missing_tasks(
     jobs: JobStore, policies: dict[str | None, Policy], job: Job, needed: set[int]
 ) -> list[Task]:
-    """Match chunks with the takes now on disk, and return what the needed ones still lack."""
+    """Match a job's chunks to stored takes, and return tasks for `needed` ones with none."""
     alike = defaultdict(list)
     for stored in jobs.chunks(job):
         if stored.number in needed or stored.choice.state is State.PENDING:

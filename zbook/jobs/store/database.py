@@ -122,7 +122,7 @@ def _unusable(path: Path, error: Exception) -> ZbookError:
 
 
 def _refuse_newer_log(path: Path) -> None:
-    """Refuse a newer zbook's database read-only, as closing it would apply its pending log."""
+    """Raise if a newer zbook made this database, without applying its write-ahead log."""
     if path.exists() and file_bytes(path.with_name(f"{path.name}-wal")):
         address = f"{path.absolute().as_uri()}?mode=ro"
         with closing(sqlite3.connect(address, timeout=60, uri=True)) as reader:

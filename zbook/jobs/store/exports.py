@@ -52,7 +52,7 @@ class Export:
 
     @property
     def key(self) -> str:
-        """Return its place. Selections of chapters can share a folder, but not a file."""
+        """Return this export's id: its output location, plus its chapters if it is split."""
         place = place_of(self.target)
         return f"{place} {self.chapters}" if self.target.split and self.chapters else place
 
@@ -83,11 +83,11 @@ class Exports:
         return sorted(exports, key=lambda e: (list(Upkeep).index(e.upkeep), bool(e.chapters)))
 
     def own(self, job: Job) -> Export:
-        """Return the job's own output, or else the export that was last asked for."""
+        """Return a job's main export: the one `render` writes, or else the latest one."""
         return self.of(job)[0]
 
     def at(self, job: Job, wanted: Export) -> Export | None:
-        """Return the export that the job already has in that place."""
+        """Return the job's stored export with the same output location as `wanted`, if any."""
         return next((each for each in self.of(job) if each.key == wanted.key), None)
 
     def save(self, job: Job, export: Export) -> None:
@@ -103,19 +103,19 @@ class Exports:
             self.choose_chapters(job)
 
     def update(self, job: Job, export: Export) -> None:
-        """Store an export's state, and leave its settings and its rank as they are."""
+        """Store whether an export is stale or kept up to date, and which files it wrote."""
         query = "UPDATE exports SET upkeep = ?, is_stale = ?, written = ? WHERE job = ? AND key = ?"
         state = export.upkeep, export.is_stale, json.dumps(vars(export.written))
         with transaction(self._connection):
             self._connection.execute(query, [*state, job.id, export.key])
 
     def outdate(self, job: Job, export: Export) -> None:
-        """Note that an export's files are about to change, so that a stop leaves it stale."""
+        """Mark an export stale before rewriting it, so that an interrupted write is redone."""
         written = replace(export.written, fingerprint="")
         self.update(job, replace(export, is_stale=True, written=written))
 
     def folders(self) -> list[tuple[Path, str]]:
-        """Return the folders that jobs have written to and then will, each with its job."""
+        """Return (folder, job id) for every folder that a job has written or will write to."""
         written = self._connection.execute(
             "SELECT DISTINCT path, owner FROM outputs JOIN jobs ON owner = id"
         )
@@ -136,14 +136,14 @@ class Exports:
         self._connection.execute(query, [job.id, export.key])
 
     def take_over(self, job: Job, export: Export) -> None:
-        """Make other jobs forget this place, which now holds this job's book."""
+        """Stop other jobs from updating the output location that this export has written."""
         self._connection.execute(
             "UPDATE exports SET upkeep = ?, is_stale = 1, written = ? WHERE key = ? AND job != ?",
             [Upkeep.NONE, json.dumps(vars(Written())), export.key, job.id],
         )
 
     def choose_chapters(self, job: Job) -> None:
-        """Mark the chapters that some export has, which are those that `status` counts."""
+        """Flag the chapters that any of a job's exports includes, for `status` to count."""
         kept = [each.chapters for each in self.of(job) if each.upkeep is not Upkeep.NONE]
         numbers = json.dumps([number for chapters in kept for number in chapters or ()])
         self._connection.execute(

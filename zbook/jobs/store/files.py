@@ -6,7 +6,7 @@ from zbook.storage import stamp_of
 
 
 class Upkeep(StrEnum):
-    """This says whether a job keeps one of its exports up to date."""
+    """Says whether a job rewrites one of its exported audiobooks when it is stale or missing."""
 
     REQUIRED = "required"
     """It is written whenever it is missing or stale."""
@@ -25,7 +25,7 @@ class FileState(StrEnum):
 
 
 def file_state(stamps: dict[str, list[int]], is_stale: bool) -> FileState:
-    """Return the state of an export, from the stamps that its audio files were written with."""
+    """Return whether an export's audio files are missing, stale, edited or current."""
     now = {path: stamp_of(path) for path in stamps}
     if not now or None in now.values():
         return FileState.MISSING
@@ -36,7 +36,7 @@ def file_state(stamps: dict[str, list[int]], is_stale: bool) -> FileState:
 
 
 def is_due(upkeep: str, state: FileState) -> bool:
-    """Return whether the job is unfinished until this export is written."""
+    """Return whether an export must still be written before its job counts as finished."""
     if state is FileState.MISSING:
         return upkeep == Upkeep.REQUIRED
     return state is FileState.STALE and upkeep != Upkeep.NONE

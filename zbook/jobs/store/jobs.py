@@ -107,7 +107,7 @@ class JobStore:
         return Job(job_id, source, metadata, cast, digest=digest, **values)
 
     def save(self, job: Job, *, synced: bool = True) -> None:
-        """Store all of a job but its text, and make it the latest one."""
+        """Store a job's settings, but not its chunks, and mark it as the most recent job."""
         about = job.metadata
         settings = {k: getattr(job, k) for k in Job.__match_args__ if k not in _COLUMNS_OF_A_JOB}
         row = {
@@ -159,7 +159,6 @@ class JobStore:
         self._execute("INSERT OR REPLACE INTO books VALUES (?, ?)", [job.id, packed])
 
     def chapters(self, job: Job) -> dict[int, str]:
-        """Return the title of each chapter, by number."""
         query = "SELECT number, title FROM chapters WHERE job = ? ORDER BY number"
         return dict(self._execute(query, [job.id]))
 
@@ -210,7 +209,7 @@ class JobStore:
             self._doubt_exports(job)
 
     def record(self, job: Job, choices: Iterable[tuple[int, TakeChoice]]) -> None:
-        """Set the choice of the chunks with these numbers."""
+        """Store the state and chosen take for each (chunk number, choice) pair."""
         if rows := [(*vars(choice).values(), job.id, number - 1) for number, choice in choices]:
             with transaction(self._connection, synced=False):
                 self._connection.executemany(
@@ -232,7 +231,7 @@ class JobStore:
             self.save(job)
 
     def earlier_words(self, job: Job) -> list[tuple[str, int, str]]:
-        """Return the identity, seed and spoken text of each chunk that the job once had."""
+        """Return (voice identity, seed, spoken text) for chunks since dropped from a job."""
         query = "SELECT identity, seed, spoken FROM earlier_words WHERE job = ?"
         return [(who, int(seed), spoken) for who, seed, spoken in self._execute(query, [job.id])]
 
@@ -252,7 +251,7 @@ class JobStore:
         self._execute("UPDATE exports SET is_stale = 1 WHERE job = ? AND NOT is_stale", [job.id])
 
     def _keep_words(self, job: Job, old: list[StoredChunk], contents: set[str]) -> None:
-        """Note whose takes the departing chunks leave behind. A seed may not fit an integer."""
+        """Record the text of chunks dropped from a job, so `clean` can trace their takes."""
         self._connection.executemany(
             "INSERT OR IGNORE INTO earlier_words VALUES (?, ?, ?, ?)",
             (
@@ -265,7 +264,7 @@ class JobStore:
     def _carry_retakes(
         self, job: Job, old: list[StoredChunk], new: list[StoredChunk]
     ) -> list[Retake]:
-        """Return each new chunk's retake. One whose chunk has gone waits for its return."""
+        """Carry a user's retakes from `old` chunks to matching `new` ones, saving the rest."""
         retakes = [Retake()] * len(new)
         waiting = self._execute("SELECT * FROM retakes WHERE job = ?", [job.id]).fetchall()
         retaken = [each for each in old if each.retake != Retake()]

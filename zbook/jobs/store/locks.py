@@ -49,7 +49,7 @@ def wait_for_lock(name: str) -> Iterator[None]:
 
 
 def lock_cleaning() -> AbstractContextManager[None]:
-    """Keep `clean` and the replacing of a plan apart, so that `clean` sees each plan whole."""
+    """Return a lock that keeps `zbook clean` from running while a job's chunks are replaced."""
     return wait_for_lock("cleaning")
 
 

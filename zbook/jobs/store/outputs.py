@@ -12,7 +12,7 @@ from zbook.storage import file_digest
 
 
 def is_as_written(connection: sqlite3.Connection, owner: str, path: Path) -> bool:
-    """Return whether this owner wrote the file as it is now. It is read whole."""
+    """Return whether the job `owner` wrote this file and its bytes are unchanged since."""
     return _target_of(connection, owner, path) is not None
 
 
@@ -21,7 +21,7 @@ def place_of(target: Target) -> str:
 
 
 class Outputs:
-    """This guards the files of one target, whose folder other targets may share."""
+    """Tracks the files of one audiobook, so that none is overwritten unless zbook wrote it."""
 
     def __init__(
         self, connection: sqlite3.Connection, owner: str, target: Target, *, force: bool
@@ -42,7 +42,7 @@ class Outputs:
         return bool(self._earlier())
 
     def spares(self, path: Path) -> bool:
-        """Return whether these are subtitles to leave alone: edited, or for other audio."""
+        """Return whether `path` is a subtitle file to keep: user-edited, or not this job's."""
         if (kind := path.suffix[1:]) not in SUBTITLES or not path.is_file():
             return False
         if kind != self._asked_subtitles:
@@ -50,7 +50,7 @@ class Outputs:
         return not self._force and self._was_edited(path)
 
     def subtitle_kinds(self) -> list[str]:
-        """Return the kinds of subtitles that are asked for, or that the earlier audio has."""
+        """Return the subtitle formats to write: the requested one plus any written before."""
         wanted = {self._asked_subtitles, *(path.suffix[1:] for path in self._earlier())}
         return [kind for kind in SUBTITLES if kind in wanted]
 
@@ -60,7 +60,7 @@ class Outputs:
         self._claim([final])
 
     def remove_leftovers(self, written: list[Path]) -> None:
-        """Remove the target's other earlier files, or players would play them too."""
+        """Delete this audiobook's unedited files from earlier runs, except `written`."""
         # By inode, because a Mac's disk may keep an earlier spelling of a name.
         current = {path.stat().st_ino for path in written}
         for path in self._earlier():
@@ -68,7 +68,7 @@ class Outputs:
                 path.unlink()
 
     def _claim(self, paths: Iterable[Path]) -> None:
-        """Refuse files that are someone else's. With force they become ours, for a resume too."""
+        """Raise if a path holds a file this job did not write, unless `--force` was given."""
         for path in filter(Path.is_file, paths):
             if not self._force and is_as_written(self._connection, self._owner, path):
                 continue
@@ -80,7 +80,7 @@ class Outputs:
             self._record(path, path)
 
     def _was_moved(self, path: Path) -> bool:
-        """Return whether the owner wrote this very file, under this name, in a folder now gone."""
+        """Return whether this job wrote an identical file in a folder that has since gone."""
         query = "SELECT path FROM outputs WHERE owner = ? AND digest = ?"
         rows = self._connection.execute(query, [self._owner, file_digest(path)]).fetchall()
         earlier = (Path(place) for (place,) in rows)
@@ -109,12 +109,12 @@ class Outputs:
 
 
 def _target_of(connection: sqlite3.Connection, owner: str, path: Path) -> str | None:
-    """Return the target for which this owner wrote the file as it is now, if any."""
+    """Return which output the job `owner` wrote this file for, or None if edited or foreign."""
     query = "SELECT target FROM outputs WHERE owner = ? AND path = ? AND digest = ?"
     row = connection.execute(query, [owner, _place(path), file_digest(path)]).fetchone()
     return row[0] if row else None
 
 
 def _place(path: Path) -> str:
-    """Return the path under which a file is recorded. A link there is not followed."""
+    """Return a file's path as the database stores it, with only its folder's links resolved."""
     return path_text(path.parent.resolve() / path.name)

@@ -22,7 +22,7 @@ class Places:
         """The sentence in which each chunk starts."""
 
     def moves_to(self, other: Places) -> dict[int, int]:
-        """Return where each sentence is in another text, reworded or not, unless it is gone."""
+        """Map each sentence's index in this text to its index in `other`, unless deleted."""
         from rapidfuzz.distance import Levenshtein
 
         return {

@@ -140,7 +140,7 @@ def add_other_voices(db: Database) -> None:
 
 @migrations()
 def add_targets_of_outputs(db: Database) -> None:
-    """Record which earlier files are chapters: those the job has, and their neighbours."""
+    """Add and fill `outputs.target`, which groups the chapter files of one audiobook."""
     db.execute("ALTER TABLE outputs ADD COLUMN target TEXT")
     db.execute("UPDATE outputs SET target = path")
     targets = {
@@ -174,7 +174,7 @@ def _is_named_after(name: str, title: str) -> bool:
 
 @migrations()
 def add_places_of_edits(db: Database) -> None:
-    """Give each edit its written words and chapter, or its spoken words if its chunk is gone."""
+    """Add and fill columns of `edits` for the original text and chapter of each edit."""
     for column in "written TEXT", "in_chapter INTEGER", "fits INTEGER NOT NULL DEFAULT 1":
         db.execute(f"ALTER TABLE edits ADD COLUMN {column}")
     db.execute("UPDATE edits SET written = planned, in_chapter = -1")

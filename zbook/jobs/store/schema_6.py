@@ -107,7 +107,7 @@ def _move_voices(db: Database, job: Row, roles: dict[str, Row]) -> None:
 
 
 def _choices(db: Database, job: Row, settings: Row, roles: dict[str, Row]) -> Row:
-    """Return the options that the job was rendered with, as far as they differ from the usual."""
+    """Reconstruct an old job's non-default render options from its stored settings."""
     engine, name, target = job["voice_engine"], job["voice_name"], settings["target"]
     usual: Row = {"seed": 0, "check": True, "max_seconds": 40, "loudness": -18, "speed": 1, **_GAPS}
     usual |= {"format": "m4b", "split": False, "bitrate": None, "preset": None, "subtitles": None}
@@ -169,7 +169,7 @@ def _add_export(db: Database, job: Row, settings: Row, is_current: bool) -> None
 def _move_edits(
     db: Database, job: Row, settings: Row, roles: dict[str, Row]
 ) -> tuple[list[Correction], bool]:
-    """Put the edits into the chunks. Return the corrections, and whether all is still spoken."""
+    """Apply `edits` rows to a job's chunks; return its corrections and whether none is pending."""
     seed, pace = settings["seed"], settings["chars_per_second"]
     edits = list(db.query("SELECT * FROM edits WHERE job = ? ORDER BY rowid", [job["id"]]))
     by_planned = {edit["planned"]: edit for edit in edits}
@@ -202,7 +202,7 @@ def _move_edits(
 
 
 def _has_its_take(connection: sqlite3.Connection, chunk: Row) -> bool:
-    """Return False for a chunk whose retake was stopped before it was spoken."""
+    """Return whether a chunk's chosen take exists and satisfies the user's latest retake."""
     query = """SELECT key, attempt FROM takes WHERE content = :content"""
     takes = dict(connection.execute(query, chunk))
     is_retaken = any(n >= chunk["first_attempt"] or n < 0 for n in takes.values())

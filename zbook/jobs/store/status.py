@@ -74,7 +74,7 @@ def job_with(connection: sqlite3.Connection, digest: str | None) -> str | None:
 
 
 def job_moved_away(connection: sqlite3.Connection, digest: str | None) -> str | None:
-    """Return the job of this very book, if its path now holds nothing or another job's book."""
+    """Return the id of a job whose book has this digest but is gone from its recorded path."""
     query = "SELECT id, source FROM jobs WHERE digest = ? ORDER BY updated DESC"
     for job, source in connection.execute(query, [digest]).fetchall():
         there = book_digest(Path(source))
@@ -118,13 +118,13 @@ def named_or_latest(connection: sqlite3.Connection, name: str | None) -> str:
 
 
 def note_shown(connection: sqlite3.Connection, jobs: list[str]) -> None:
-    """Remember that the user has just been given numbers of these jobs' chunks."""
+    """Record that these jobs were just shown, so `retake` and `undo` can default to them."""
     now = time.time()
     connection.executemany("INSERT OR REPLACE INTO shown VALUES (?, ?)", ((j, now) for j in jobs))
 
 
 def named_or_shown(connection: sqlite3.Connection, name: str | None) -> str:
-    """Return the job that numbers from the user belong to, or refuse if that is in doubt."""
+    """Return the id of the job `name`, or else of the last one shown. Raise if ambiguous."""
     rows = connection.execute(
         """WITH last AS (SELECT max(time) AS time FROM shown JOIN jobs ON job = id)
            SELECT id FROM jobs LEFT JOIN shown ON job = id, last

@@ -50,7 +50,7 @@ class ChapterProgress:
 
 @dataclass(frozen=True)
 class Flag:
-    """This marks a chunk that is flagged, or gave no audio."""
+    """Identifies a chunk that failed its quality checks or gave no audio."""
 
     chunk: int
     chapter: int
@@ -98,7 +98,7 @@ def job_contents(connection: sqlite3.Connection, job_id: str, titles: dict[int, 
 
 
 def title_of(titles: dict[int, str], number: int) -> str:
-    """Return a chapter's title. Only the credits lie outside the chapters."""
+    """Return a chapter's title, or "Opening credits"/"Closing credits" for other numbers."""
     return titles.get(number, "Closing credits" if number else "Opening credits")
 
 
@@ -109,13 +109,13 @@ def stored_cover(connection: sqlite3.Connection, job_id: str) -> bytes | None:
 
 @lru_cache(maxsize=4096)
 def _is_bitmap(folder: Path, job_id: str, cover_bytes: int) -> bool:
-    """Return whether a job's cover is a bitmap. Its size keeps a new cover from a stale answer."""
+    """Return whether a job's cover is a bitmap image. `cover_bytes` is only a cache key."""
     with connect(folder) as connection:
         return bool(bitmap_format(stored_cover(connection, job_id) or b""))
 
 
 def _written_files(connection: sqlite3.Connection, job: JobStatus) -> list[WrittenFile]:
-    """Return the files, those in the job's own format first. A link is not the file."""
+    """Return a finished job's output files, its main format first, skipping symlinks."""
     if any(file.is_due for file in job.files[:1]):
         return []
     rows = connection.execute(

@@ -127,7 +127,7 @@ class TakeStore:
         self._connection.execute("INSERT OR IGNORE INTO splits VALUES (?)", [content])
 
     def was_split(self, content: str) -> bool:
-        """Return whether speaking these words in halves was ever begun."""
+        """Return whether a chunk with this content key was ever split in two to be spoken."""
         query = "SELECT 1 FROM splits WHERE content = ?"
         return self._connection.execute(query, [content]).fetchone() is not None
 
@@ -135,12 +135,12 @@ class TakeStore:
         return {content for (content,) in self._connection.execute("SELECT content FROM splits")}
 
     def contents(self) -> dict[str, str]:
-        """Return the content of every take, finished or not, by key."""
+        """Map every take's key to its content key, the hash of its text, voice and seed."""
         query = "SELECT key, content FROM takes UNION ALL SELECT take, content FROM unfinished"
         return dict(self._connection.execute(query))
 
     def forget(self, contents: set[str]) -> None:
-        """Delete all rows of these contents, whose files are gone."""
+        """Delete the database rows of all takes with these content keys."""
         for table in "takes", "splits", "unfinished":
             query = f"DELETE FROM {table} WHERE content IN (SELECT value FROM json_each(?))"
             self._connection.execute(query, [json.dumps([*contents])])
@@ -181,12 +181,12 @@ class TakeStore:
         return next((work for (work,) in row), b"")
 
     def save_unfinished(self, work: Iterable[tuple[str, str, bytes]]) -> None:
-        """Store the key, the content and the engine's state of each attempt under way."""
+        """Store (take key, content key, engine state) so half-spoken takes can resume."""
         with transaction(self._connection):
             self._connection.executemany("INSERT OR REPLACE INTO unfinished VALUES (?,?,?)", work)
 
     def _select(self, column: str, value: str) -> list[StoredTake]:
-        """Return takes, but not those whose file is gone or damaged, so they are spoken again."""
+        """Return the takes whose `column` is `value`, except those with lost or bad files."""
         query = f"SELECT * FROM takes WHERE {column} = ? ORDER BY rowid"
         rows = self._connection.execute(query, [value]).fetchall()
         return [self._from_row(row) for row in rows if self._is_whole(row[0], row[6])]

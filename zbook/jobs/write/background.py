@@ -35,7 +35,7 @@ class BackgroundWriter:
         self._books: dict[str, Future[Result]] = {}
 
     def settled(self, job: Job, number: int, choice: TakeChoice) -> None:
-        """Start encoding the chapters that now have all their takes."""
+        """Record a chunk's final take, and start encoding its chapter if that is complete."""
         if job.id not in self._chapters:
             export = self._works[job.id].exports[0]
             self._chapters[job.id] = _Chapters(self._workspace, job, export, self._cache)
@@ -52,7 +52,7 @@ class BackgroundWriter:
             self._books[job.id] = self._writer.submit(self._write, work, spoken)
 
     def failures(self) -> list[str]:
-        """Wait for the books, and give the reason for each one that is not written."""
+        """Wait until all audiobooks are written, and report why any of them failed."""
         wait(self._books.values())
         failures = []
         for book in self._books.values():
@@ -70,7 +70,6 @@ class BackgroundWriter:
         }
 
     def close(self) -> None:
-        """Abandon whatever is under way."""
         self._writer.shutdown(wait=False, cancel_futures=True)
         self._cache.close()
         self._writer.shutdown()

@@ -17,7 +17,7 @@ def written_credits(job: Job, export: Export) -> list[str]:
 
 
 def credit_texts(job: Job, export: Export, last_chapter: int) -> list[tuple[int, str]]:
-    """Return an export's credits as corrected, each with the chapter that it is stored under."""
+    """Return (chapter number, corrected text) for an export's opening and closing credits."""
     corrected = {c.written: c.replacement for c in job.corrections if c.kind == "credits"}
     texts = (corrected.get(text, text) for text in written_credits(job, export))
     return list(zip((0, last_chapter + 1), texts, strict=False))

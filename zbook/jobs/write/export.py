@@ -83,7 +83,7 @@ def check_exports(workspace: Workspace, job: Job) -> list[Export]:
 
 
 def needs_writing(export: Export) -> bool:
-    """Return whether writing would bring anything new. An edited file is left alone."""
+    """Return whether an export is stale or lacks files, unless it was merely edited by hand."""
     is_whole = export.written.stamps and all(map(os.path.lexists, export.written.files))
     return export.is_stale or not (is_whole or export.state is FileState.EDITED)
 
@@ -155,7 +155,7 @@ def write_export(
 
 
 def unwritten_result(workspace: Workspace, job: Job, export: Export, spoken: Spoken) -> Result:
-    """Return the result of an export that is left as it is."""
+    """Return the `Result` for an export that is not rewritten, with a note on why if needed."""
     result = result_of(workspace, job, export, load_exported(workspace, job, export)[1], spoken)
     notes = {
         FileState.EDITED: "Another program has changed it, so only --force writes it again.",
@@ -168,7 +168,7 @@ def unwritten_result(workspace: Workspace, job: Job, export: Export, spoken: Spo
 def audio_chapters(
     workspace: Workspace, job: Job, titles: dict[int, str], chunks: list[StoredChunk]
 ) -> list[AudioChapter]:
-    """Return every chunk with its take. It raises rather than leave one out."""
+    """Group chunks' chosen takes into chapters for encoding. Raise if a chunk has no take."""
     takes = defaultdict(list)
     for stored in chunks:
         takes[stored.chapter].append(chosen_take(workspace.takes, job, stored))

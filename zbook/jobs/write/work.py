@@ -38,7 +38,7 @@ def work_for(
     force: bool,
     is_quick: bool = False,
 ) -> Work:
-    """Return the work that writes `first`, by default the job's own output, and all that is due.
+    """Return which exports to write: `first` (by default the main one) and any stale others.
 
     A selection of chapters is written alone. It fails now if `first` could not be written later.
     With `is_quick`, a job whose files are current is done, even if it has lost takes.
@@ -57,7 +57,7 @@ def work_for(
 
 
 def placed(workspace: Workspace, job: Job, export: Export, *, force: bool) -> Export:
-    """Return the export with what the job knows of its place. It refuses to shrink a book."""
+    """Merge in what was written at an export's path before. Raise if chapters would be lost."""
     earlier, others = workspace.exports.at(job, export), workspace.exports.of(job)
     if earlier is None:
         target = export.target
@@ -81,7 +81,7 @@ def placed(workspace: Workspace, job: Job, export: Export, *, force: bool) -> Ex
 
 
 def _can_renew(workspace: Workspace, job: Job, export: Export, titles: dict[int, str]) -> bool:
-    """Return whether a further export can be written. One that cannot is left alone for good."""
+    """Return whether a stale export can be rewritten. If not, stop keeping it up to date."""
     try:
         if any(map(export.has, titles)):
             reserve(workspace, job.id, export, titles, force=False)

@@ -48,7 +48,7 @@ def security_for(address: str) -> Security | None:
 
 
 def _require_scheduler(address: str, security: Security | None) -> None:
-    """Refuse a dashboard's port, where a client would hang, or a worker's, where it crashes."""
+    """Raise unless a Dask scheduler answers at `address`. Other ports hang or crash a client."""
 
     async def kind() -> str:
         settings = (security or Security()).get_connection_args("client")
@@ -114,7 +114,7 @@ class Connection:
         )
 
     def version_on(self, worker: str | None) -> Future[str]:
-        """Ask for the zbook version of this worker, or with None of the scheduler."""
+        """Ask a Dask worker, or the scheduler if `worker` is None, for its zbook version."""
 
         async def ask() -> str:
             if worker is None:

@@ -51,7 +51,7 @@ class Cluster:
 
 
 class _ClusterEngine:
-    """Speaks and listens on the workers. It loads no model, as the job has the identities."""
+    """Runs speech and Whisper on a Dask cluster's workers, and loads no model locally."""
 
     can_skip_words = True
     capacity = 1

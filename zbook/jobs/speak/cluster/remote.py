@@ -28,7 +28,7 @@ _listening = ThreadPoolExecutor(1, thread_name_prefix="listen")
 
 @dataclass(frozen=True)
 class Requirements:
-    """Says what a worker must have to take part."""
+    """Lists the engine, voices and languages that a Dask worker must load to serve a job."""
 
     engine: str
     options: EngineOptions
@@ -45,7 +45,7 @@ class Ready:
 
 @dataclass(frozen=True)
 class PackedTake:
-    """Holds a take as it will be stored, which spares the network and the coordinator."""
+    """Holds a take compressed as FLAC on a worker, so that less crosses the network."""
 
     flac: bytes
     """It is empty if there is no sound."""
@@ -80,7 +80,7 @@ def version() -> str:
 
 
 def prepare(required: Requirements) -> Ready:
-    """Load what is required, or raise the reason why this worker cannot."""
+    """Load the engine and Whisper models that a job needs on this Dask worker, or raise."""
     limit_cores(get_worker().state.nthreads)
     _slow_timers()
     with _pool.using(required.engine, _local_options(required.engine, required.options)) as engine:
@@ -96,7 +96,7 @@ def prepare(required: Requirements) -> Ready:
 
 
 def speak(name: str, options: EngineOptions, identity: str, request: Request) -> PackedTake:
-    """Speak one request. Its thread is held until the engine takes it, so Dask sees the load."""
+    """Speak one request on this Dask worker, and return its audio as FLAC."""
     with _pool.using(name, _local_options(name, options)) as engine:
         ticket = engine.submit(request, identity)
     ticket.admitted.wait()

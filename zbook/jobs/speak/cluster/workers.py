@@ -62,7 +62,7 @@ class WorkerGroup:
 
     @property
     def capacity(self) -> int:
-        """Return how many requests fill every batch, with a little in reserve."""
+        """Return how many speech requests to keep in flight so that no worker is idle."""
         return sum(w.ready.capacity + 2 * w.threads for w in self._workers.values() if w.ready)
 
     def submit(self, function: Callable[..., Any], *arguments: Any, priority: int) -> Future[Any]:
@@ -80,7 +80,7 @@ class WorkerGroup:
             self._collect(*self._ended.get(timeout=min(seconds, 0.05 if self._is_vetting else 0.5)))
 
     def close(self) -> None:
-        """Withdraw what has not ended, so that workers are free for the next job."""
+        """Cancel all unfinished tasks, so that the workers are free for the next job."""
         for sent in *(t.sent for t in self._tasks), *(w.question for w in self._workers.values()):
             if sent:
                 sent.cancel()
@@ -175,7 +175,7 @@ class WorkerGroup:
             self._send(task)
 
     def _count_loss(self) -> None:
-        """Give up if workers keep dying. Dask never would, as its nanny restarts each one."""
+        """Count a worker's death, and raise after too many, since Dask restarts them forever."""
         self._losses += 1
         if self._losses > _MOST_TRIES:
             raise ZbookError(
