@@ -20,7 +20,7 @@ SKIP_KINDS = (
 
 
 class Break(StrEnum):
-    """The kind of boundary after a chunk decides how long the silence there is."""
+    """Names the kind of boundary after a chunk, which decides how long the silence there is."""
 
     CHUNK = "chunk"
     PARAGRAPH = "paragraph"
@@ -80,7 +80,7 @@ class Book:
 
 @dataclass(frozen=True)
 class Correction:
-    """Records a user's change to what is read. The names of the fields are stored."""
+    """Records a user's change to a book's text, credits or pronunciation. Its fields are stored."""
 
     kind: str
     """One of text, credits and pronunciation."""
@@ -110,7 +110,7 @@ class Correction:
 
 @dataclass(frozen=True)
 class Chunk:
-    """Holds what an engine speaks in one go. PARAGRAPH_BREAK joins the paragraphs in it."""
+    """Holds the text that an engine speaks in one go, with PARAGRAPH_BREAK between paragraphs."""
 
     text: str
     spoken: str

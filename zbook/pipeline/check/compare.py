@@ -40,7 +40,7 @@ class Finding(NamedTuple):
 
 
 class _AlignedWords(NamedTuple):
-    """Holds words that match one for one, or the words between two such matches."""
+    """Pairs a stretch of a text with the words transcribed for it, whether they match or not."""
 
     is_match: bool
     text: list[Word]
@@ -62,14 +62,14 @@ class Comparison:
         return [pair for step in matched for pair in zip(step.text, step.heard, strict=True)]
 
     def is_unfollowed(self, leniency: float) -> bool:
-        """Return whether about the right amount was heard, but little of it is like the text."""
+        """Return whether the transcript is about as long as the text, but says something else."""
         text, heard = _letters(self._text), _letters(self._heard)
         if len(text) < leniency * _GARBLED_LETTERS or not 0.6 < len(heard) / len(text) < 1.6:
             return False
         return Indel.normalized_similarity(text, heard) < _LEAST_LIKENESS
 
     def findings(self, leniency: float) -> list[Finding]:
-        """Return the faults. `leniency` multiplies the letters that it takes to make one."""
+        """Return the stretches that were missing, extra or garbled. More `leniency` finds fewer."""
         found = []
         for letters, run in self._runs(lambda step: _surplus(step.text, step.heard, step)):
             is_ending = run[-1] is self._steps[-1]
@@ -107,7 +107,7 @@ class Comparison:
             yield total, self._steps[first:last]
 
     def _ends_in_an_unheard_word(self, run: list[_AlignedWords]) -> bool:
-        """Return whether the take has the sound of a last word that Whisper left out."""
+        """Return whether the transcript lacks only a last word, which the audio seems to have."""
         if len(run) > 1 or len(run[0].text) > 1 or run[0].heard or not self._heard:
             return False
         pace = self._voiced.sum() / len(_letters(self._text))
@@ -142,7 +142,7 @@ def _letters(words: list[Word]) -> str:
 
 
 def _surplus(more: list[Word], fewer: list[Word], step: _AlignedWords) -> float:
-    """Score the letters that `more` has to spare. A match scores below zero, so it ends a run."""
+    """Score how many more letters `more` has than `fewer`. Matching words score below zero."""
     if step.is_match:
         return -0.5 * len(_letters(more))
     surplus = len(_letters(more)) - len(_letters(fewer))
@@ -162,7 +162,7 @@ def _unlike(step: _AlignedWords) -> float:
 
 
 def _cancels(one: Finding, other: Finding) -> bool:
-    """Return whether a few missing words and as many extra ones nearby are one mishearing."""
+    """Return whether a "missing" and a nearby "extra" finding are only one misheard phrase."""
     return (
         (one.fault == MISSING) != (other.fault == MISSING)
         and CUT_ENDING not in (one.fault, other.fault)
@@ -177,7 +177,7 @@ def _finding(fault: str, letters: float, run: list[_AlignedWords]) -> Finding:
 
 
 def _peaks(scores: list[float]) -> Iterator[tuple[float, int, int]]:
-    """Yield the sum and bounds of each stretch of scores whose sum is a local maximum."""
+    """Yield (sum, start, end) for each slice of `scores` whose sum is a local maximum."""
     total = best = 0.0
     first = last = 0
     for index, score in enumerate([*scores, -np.inf]):

@@ -20,7 +20,7 @@ class WordRun:
 
 
 def word_runs(text: str, spoken: str, heard: str, language: str) -> list[WordRun]:
-    """Split `text` into runs that were heard as `spoken`, and runs that were heard otherwise."""
+    """Split `text` into runs of words where the transcript `heard` agrees, and where it differs."""
     said, caught = words_of(spoken, language), words_of(heard, language)
     written_cuts = _written_cuts(text, spoken, said)
     heard_cuts = _cuts(heard, caught)
@@ -43,7 +43,7 @@ def word_runs(text: str, spoken: str, heard: str, language: str) -> list[WordRun
 
 
 def _places(said: list[Word], caught: list[Word]) -> Iterator[tuple[int, int]]:
-    """Yield the pairs of word indexes at both ends, and on each side of every match."""
+    """Yield the (i, j) at which `said[i:]` lines up with `caught[j:]`, around words that match."""
     yield 0, 0
     sounds = ([word.sound for word in words] for words in (said, caught))
     for i, j, size in Indel.editops(*sounds).as_matching_blocks():
@@ -51,7 +51,7 @@ def _places(said: list[Word], caught: list[Word]) -> Iterator[tuple[int, int]]:
 
 
 def _cuts(text: str, words: list[Word]) -> dict[int, int]:
-    """Map a count of words to the offset after them, unless that falls inside a number."""
+    """Map n to the offset that splits `text` after n words, unless it would split a number."""
     starts = {token.start() for token in TOKEN.finditer(text)}
     inner = {
         count: word.offset
@@ -62,7 +62,7 @@ def _cuts(text: str, words: list[Word]) -> dict[int, int]:
 
 
 def _written_cuts(text: str, spoken: str, said: list[Word]) -> dict[int, int]:
-    """Do as `_cuts` does for the written text, but never cut inside a reading."""
+    """Map n to the offset in `text` after n spoken words, unless it splits the likes of "$5"."""
     form = SpokenText(text, readings_between(text, spoken))
     return {
         count: form.written_offset(offset)

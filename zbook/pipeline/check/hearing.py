@@ -74,7 +74,7 @@ class Hearing:
         return comparison.findings(self._leniency)
 
     def _hear_again(self, suspected: list[Finding], longest: float) -> None:
-        """Transcribe suspect windows in shorter pieces. Whisper's own slips seldom recur."""
+        """Transcribe the audio near suspected faults in shorter pieces, to rule out mishearing."""
         for window in list(self._pieces):
             if any(_is_near(finding, *window) for finding in suspected):
                 del self._pieces[window]
@@ -84,7 +84,7 @@ class Hearing:
                     self._pieces[piece] = self._hear_to_the_end(*piece)
 
     def _hear_to_the_end(self, start: float, end: float) -> list[Heard]:
-        """Transcribe a piece, and any rest after a pause, where Whisper may stop a word early."""
+        """Transcribe `start` to `end`, then any speech left over, as Whisper may stop early."""
         heard = self._hear(self._audio, start, end, _LATER_LOOK_BEAMS)
         rest = next_pause(self._levels, heard[-1].seconds, end) if heard else None
         if rest is None:

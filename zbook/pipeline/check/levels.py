@@ -16,7 +16,7 @@ _VOICED_DB = -30
 
 
 def levels(audio: Audio) -> NDArray[np.float64]:
-    """Return the level of each moment, in decibels from the take's loudest one."""
+    """Return the audio's level, PER_SECOND times a second, in decibels from its loudest moment."""
     edges = np.arange(int(audio.seconds * PER_SECOND) + 1) * audio.rate // PER_SECOND
     squares = np.square(audio.samples[: edges[-1]])
     if not squares.any():
@@ -35,7 +35,7 @@ def running_mean(values: NDArray[np.generic], width: int) -> NDArray[np.float64]
 
 
 def next_pause(decibels: NDArray[np.float64], start: float, end: float) -> float | None:
-    """Return the middle of the first pause between these times with a syllable on each side."""
+    """Return the time of the first pause between `start` and `end` with speech on both sides."""
     first, brief = round(start * PER_SECOND), PER_SECOND // 8
     speech = np.flatnonzero(voiced(decibels[first : round(end * PER_SECOND)]))[brief:-brief]
     pauses = np.flatnonzero(np.diff(speech) > PER_SECOND // 4)

@@ -28,7 +28,7 @@ _LOOP_PERIODS = range(PER_SECOND // 10, 2 * PER_SECOND)
 
 
 def check_signal(audio: Audio, *, ended: bool, expected_seconds: float) -> Verdict:
-    """Judge a take by its sound. `ended` is False if a limit stopped the engine."""
+    """Check a take for silence, noise, loops or a wrong length. `ended` is False if cut off."""
     if not np.isfinite(audio.samples).all():
         return Verdict(NOT_FINITE, 1)
     decibels = levels(audio)
@@ -56,7 +56,7 @@ def check_signal(audio: Audio, *, ended: bool, expected_seconds: float) -> Verdi
 
 
 def _length_fault(seconds: float, expected: float) -> str | None:
-    """Name the fault in a take's length, if any. The fixed margins allow for short headings."""
+    """Return the fault of a take far shorter or longer than expected, or None."""
     if seconds < max(0.5 * expected - 1, 0.1):
         return TOO_SHORT
     return TOO_LONG if seconds > 1.8 * expected + 3 else None
@@ -93,6 +93,6 @@ def _looped_seconds(decibels: NDArray[np.float64], treble: NDArray[np.float64]) 
 
 
 def _covered_seconds(starts: NDArray[np.bool_], seconds: float) -> float:
-    """Count the seconds covered by stretches of `seconds` that begin where `starts` is true."""
+    """Return the total time covered by windows of `seconds` that begin where `starts` is true."""
     found = np.flatnonzero(starts) / PER_SECOND
     return float(np.minimum(np.diff(found, append=np.inf), seconds).sum())

@@ -47,7 +47,7 @@ class AcxReport:
 
 
 def credits(metadata: Metadata, language: str) -> tuple[str, str]:
-    """Return the opening and closing credits. Outside English they are only the names."""
+    """Return the words that open and close an audiobook: its title, author and narrator."""
     title, author, narrator = metadata.title.rstrip(". "), metadata.author, metadata.narrator
     if primary_language(language) != "en":
         names = " ".join(f"{name}." for name in (title, author, narrator) if name)

@@ -26,7 +26,8 @@ def export_book(
     book: str,
     progress: OnEncoded | None = None,
 ) -> float:
-    """Write the files, and return their length in seconds. `book` names a folder of the cache."""
+    """Write a book's audio, subtitles and playlist, and return its length in seconds."""
+    # `book` names the book's folder in the cache.
     edition, publishing = layout.edition, partial(_publishing, before_publish)
     chapters = [chapter for file in layout.files for chapter in file.chapters]
     recipes = [edition.recipe(chapter.takes, layout.encoding) for chapter in chapters]

@@ -33,7 +33,7 @@ OnEncoded = Callable[[float, float], None]
 
 @dataclass(frozen=True)
 class Recipe:
-    """Holds everything that decides a chapter's packets."""
+    """Holds the takes and settings that decide a chapter's encoded audio, and so its cache key."""
 
     takes: Sequence[ChosenTake]
     gaps: Gaps
@@ -51,7 +51,7 @@ class Recipe:
 
 
 class ChapterCache:
-    """Keeps a folder for each book. Each file holds a digest, and then a chapter's packets."""
+    """Encodes chapters in the background, and keeps them on disk for the book's next export."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -63,7 +63,7 @@ class ChapterCache:
         self._closed = Event()
 
     def start(self, book: str, recipe: Recipe) -> Path:
-        """Start encoding the chapter unless it is cached, and return its path at once."""
+        """Start encoding a chapter unless it is cached, and return its cache path at once."""
         path = self._folder / book / recipe.file_name()
         with self._starting:
             if path not in self._started:
@@ -71,7 +71,7 @@ class ChapterCache:
         return path
 
     def wait(self, seconds: dict[Path, float], report: OnEncoded) -> None:
-        """Wait for started chapters, and report progress. `seconds` has the length of each."""
+        """Wait for chapters to be encoded, reporting progress. `seconds` maps paths to lengths."""
         left, total = dict(seconds), sum(seconds.values())
         while left:
             wait([self._started[path] for path in left], timeout=0.2)
@@ -80,7 +80,7 @@ class ChapterCache:
             report(total - to_do, total)
 
     def packets(self, path: Path, recipe: Recipe) -> Generator[bytes]:
-        """Yield a started chapter's packets. One that failed or is damaged is encoded again."""
+        """Yield a chapter's encoded audio, encoding it again if its file is missing or damaged."""
         self._started[path].exception()
         self._used.add(path)
         while (file := _open_intact(path)) is None:
@@ -89,14 +89,14 @@ class ChapterCache:
             yield from self._until_closed(read_packets(file))
 
     def drop_stale(self, book: str, encoding: Encoding) -> None:
-        """Delete the book's chapters in this format that this export did not use."""
+        """Delete the book's cached chapters in this format that this export did not use."""
         for path in (self._folder / book).glob(f"*.{encoding.codec}-packets"):
             if path not in self._used:
                 path.unlink(missing_ok=True)
         self._shrink()
 
     def close(self) -> None:
-        """Stop at once. Whoever is reading packets gets a CancelledError."""
+        """Cancel all encoding and trim the cache. Whoever is reading it gets a CancelledError."""
         self._closed.set()
         self._pool.shutdown(cancel_futures=True)
         self._shrink()
@@ -152,7 +152,7 @@ def _digest(file: BufferedIOBase) -> bytes:
 
 
 def _open_intact(path: Path) -> IO[bytes] | None:
-    """Open the file at its first packet. Return None if it is missing or damaged."""
+    """Open a cached chapter just past its checksum, or return None if it is missing or damaged."""
     try:
         file = path.open("rb")
     except FileNotFoundError:

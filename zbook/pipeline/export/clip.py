@@ -22,7 +22,7 @@ def clip_format(path: Path) -> str:
 
 
 def write_audio(path: Path, audio: Audio, exact: bool = False, kbps: int | None = None) -> None:
-    """Write in the format that the extension names. With `exact`, a wav holds float32 samples."""
+    """Write `audio` in the format of the path's extension. With `exact`, a wav holds float32."""
     format = clip_format(path)
     subtypes = FORMATS[format].clip_subtypes
     # Only a format that stores raw samples makes a valid file from none.

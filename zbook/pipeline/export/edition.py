@@ -26,7 +26,7 @@ class Edition:
 
     @classmethod
     def of(cls, target: Target, gaps: Gaps, mastering: Mastering) -> Edition:
-        """Combine the choices. A preset overrides the loudness and the silence around chapters."""
+        """Bundle the export settings, with ACX's loudness and silences if the preset is chosen."""
         if not target.preset:
             return cls(target, gaps, mastering)
         head, tail = (round(ms * mastering.speed) for ms in (acx.HEAD_MS, acx.TAIL_MS))
@@ -45,7 +45,7 @@ class Edition:
         return rate, seconds / self.mastering.speed + _PADDING_SECONDS
 
     def encoding(self, source_rate: int, chapter_seconds: Collection[float]) -> Encoding:
-        """Choose the encoding, with a lower sample rate only if that keeps the book in one file."""
+        """Choose a book's sample and bit rates, lowering the first if that avoids splitting it."""
         target = self.target
         rate = acx.RATE if target.preset else source_rate
         longest = max(chapter_seconds) if target.split else sum(chapter_seconds)

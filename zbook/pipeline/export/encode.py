@@ -64,7 +64,7 @@ def check_bitrate(format: str, kbps: int | None) -> None:
 def choose_encoding(
     format: str, source_rate: int, seconds: float, kbps: int | None = None
 ) -> Encoding:
-    """Choose the lowest sample rate that keeps all of the sound.
+    """Return an Encoding with the format's lowest sample rate that is at least `source_rate`.
 
     A lower one is chosen if the bit rate requires it, or if that fits `seconds` into one file.
     """
@@ -83,7 +83,7 @@ def longest_seconds(encoding: Encoding) -> float:
 
 
 def encode(blocks: Iterable[Samples], encoding: Encoding, file: IO[bytes]) -> None:
-    """Write the sound to `file` as one or more packets, each after its length in two bytes."""
+    """Compress samples, and write each resulting packet to `file` after its length in two bytes."""
     import av
     import numpy as np
 

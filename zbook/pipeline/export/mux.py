@@ -19,7 +19,7 @@ Spans = list[tuple[int, int]]
 
 
 def mux(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets]) -> Spans:
-    """Write the file. A chapter's sample at time t is heard at the start of its span plus t."""
+    """Join encoded chapters into one tagged file, and return each one's start and end in ms."""
     writer = import_module(f"{__package__}.formats.{FORMATS[encoding.format].writer}")
     return writer.write(path.absolute(), encoding, tags, chapters)
 
@@ -31,7 +31,7 @@ def copy_packets(
     skip: int,
     metadata: dict[str, str] | None = None,
 ) -> list[int]:
-    """Add the chapters to `container` as one stream, and return the samples in each."""
+    """Append encoded chapters to `container` as one stream, and return each one's sample count."""
     import av
 
     # This encoder gets no sound. It is there to describe the stream in the header.
@@ -56,7 +56,7 @@ def copy_packets(
 
 
 def spans_of(lengths: Iterable[int], rate: int, delay: int = 0, skip: int = 0) -> Spans:
-    """Return where the chapters lie, given the number of samples in each one's packets.
+    """Return each chapter's start and end in milliseconds, given its encoded length in samples.
 
     An encoder pads each chapter, so the lengths of the sound that went in would drift. It puts
     `delay` samples before the first real one, and a player drops `skip` at the file's start.

@@ -29,7 +29,7 @@ _MUXER_OPTIONS = {"flush_packets": "1", "fflags": "bitexact"}
 
 
 class StreamEncoder:
-    """Encodes one stream, for one thread at a time."""
+    """Encodes audio piece by piece, to be played as it arrives. It is not thread-safe."""
 
     def __init__(self, format: str, source_rate: int) -> None:
         import av
@@ -46,7 +46,7 @@ class StreamEncoder:
         self._stream, self._length = stream, 0
 
     def encode(self, audio: Audio, is_last: bool) -> bytes:
-        """Return the bytes that are ready after `audio`, which must be at `self.rate`."""
+        """Add `audio`, which must be at `self.rate`, and return the newly encoded bytes."""
         for start in range(0, len(audio.samples), self.rate):
             frame = to_frame(audio.samples[start : start + self.rate].clip(-1, 1), self.rate)
             frame.pts, self._length = self._length, self._length + frame.samples

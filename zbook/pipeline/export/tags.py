@@ -67,7 +67,6 @@ class Tags:
 
 
 def book_tags(metadata: Metadata) -> Tags:
-    """Return the tags of the whole book, without its chapters' titles."""
     return Tags(
         title=metadata.title,
         album=metadata.title,
@@ -84,5 +83,5 @@ def book_tags(metadata: Metadata) -> Tags:
 
 
 def storable(text: str) -> str:
-    """Replace NULs, which would end a tag early, and lone surrogates, which have no encoding."""
+    """Make text safe for an audio tag, by replacing NULs and lone surrogates."""
     return re.sub(r"[\x00\ud800-\udfff]", "\ufffd", text)

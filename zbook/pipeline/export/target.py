@@ -64,7 +64,7 @@ def choose_target(out: Path | None, format: str | None, split: bool, metadata: M
 def output_paths(
     target: Target, title: str, chapters: list[tuple[int, str]], whole_book: bool = True
 ) -> list[Path]:
-    """Return the paths that an export writes, unless the book proves too long for them."""
+    """Return the audio, subtitle and playlist paths of an export that needs no extra volumes."""
     audio, playlists = [target.path], []
     if target.split:
         names = [(number, 0, name) for number, name in with_credits(target, chapters, whole_book)]
@@ -96,13 +96,13 @@ def numbered_paths(folder: Path, format: str, names: list[tuple[int, int, str]])
 
 
 def volume_folder(target: Target) -> Path:
-    """Return the folder for a long book's volumes. Audiobook apps take a folder for one book."""
+    """Return the folder for a book too long for one file. Players treat a folder as one book."""
     folder = target.path.parent
     return folder if folder.name == target.path.stem else target.path.with_suffix("")
 
 
 def playlist_path(target: Target, folder: Path, title: str, selection: list[int]) -> Path:
-    """Return the playlist's path. A selection of chapters gets one apart from the whole book's."""
+    """Return the path of a book's .m3u8 playlist, named for any selection of chapters."""
     which = f" (chapters {selection[0]}-{selection[-1]})" if selection else ""
     which += f" ({target.format})" if target.names_playlist else ""
     return folder / f"{safe_name(title) or 'audiobook'}{which}.m3u8"

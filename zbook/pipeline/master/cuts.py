@@ -20,7 +20,7 @@ _MOST_UNMARKED_LETTERS = 20
 def paragraph_cuts(
     take: Audio, spoken: str, marks: Sequence[Mark], marks_are_heard: bool
 ) -> list[tuple[int, float]]:
-    """Return each cut, in order: its sample, and the second at which the marks put it."""
+    """Return (sample to cut at, timestamp in seconds) for each paragraph break in a take."""
     starts = [found.end() for found in re.finditer(PARAGRAPH_BREAK, spoken)]
     if marks_are_heard and starts:
         pauses = _pauses(take)
@@ -47,14 +47,13 @@ def _heard_start(spoken: str, marks: Sequence[Mark], offset: int) -> float | Non
 
 
 def _pauses(take: Audio) -> list[tuple[float, float]]:
-    """Return the start and end of each pause that has sound on both sides."""
     sound = np.flatnonzero(levels(take) > _PAUSE_DB) / PER_SECOND
     before = np.flatnonzero(np.diff(sound) > _SHORTEST_PAUSE_SECONDS)
     return [(float(sound[index]), float(sound[index + 1])) for index in before]
 
 
 def _pause_near(pauses: list[tuple[float, float]], seconds: float) -> float | None:
-    """Return the middle of the likeliest pause. A paragraph's outlasts that of a comma."""
+    """Return the middle of a pause near `seconds`, preferring long and close ones, or None."""
     near = [
         (end - start - distance, (start + end) / 2)
         for start, end in pauses

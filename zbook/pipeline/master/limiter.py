@@ -35,7 +35,7 @@ _NEAR = 0.6
 
 
 def bring_to(power: float, audio: Audio, weighted: Audio) -> NDArray[np.float32]:
-    """Scale `audio` by the gain that gives `weighted` this power, and limit its peaks."""
+    """Scale `audio` to the loudness `power`, as measured on `weighted`, and limit its peaks."""
     hop = round(_HOP_SECONDS * audio.rate)
     energy, wanted = energies(weighted.samples, hop), power * len(audio.samples)
     if not energy.any():
@@ -55,7 +55,7 @@ def bring_to(power: float, audio: Audio, weighted: Audio) -> NDArray[np.float32]
 
 
 def _hiss_margins(audio: Audio, hop: int) -> NDArray[np.float32]:
-    """Return a factor for each hop's peak: 1 for a vowel, and more for a hiss."""
+    """Return a factor per `hop` samples that overstates hiss, so that an "s" is limited more."""
     slopes = energies(np.diff(audio.samples, prepend=audio.samples[:1]), hop)
     slope_of_hiss = (2 * np.pi * _HISS_HERTZ / audio.rate) ** 2
     hiss = np.minimum(slopes / (energies(audio.samples, hop) * slope_of_hiss + 1e-20), 1)
@@ -65,7 +65,8 @@ def _hiss_margins(audio: Audio, hop: int) -> NDArray[np.float32]:
 def _solve(
     peaks: NDArray[np.float32], shares: NDArray[np.floating], plain: float
 ) -> tuple[float, NDArray[np.float32]]:
-    """Return the gain away from peaks, and each hop's gain, that make `shares` sum to 1."""
+    """Find gains that reach the target loudness with `peaks` limited: overall and per peak."""
+    # The loudness is reached when `shares`, scaled by the squared gains, sum to 1.
     allowed, gain = _CEILING / np.maximum(_spread(peaks), 1e-9), plain
     # What the dips take from the loudness is made up, which deepens them a little.
     for _ in range(_MOST_ROUNDS):
@@ -89,13 +90,13 @@ def _raise_to_true_peaks(
 
 @cache
 def _interpolator() -> NDArray[np.float32]:
-    """Return filters that give the wave a quarter and half a sample to either side."""
+    """Return sinc filters that estimate a waveform between samples, for finding its true peaks."""
     times = np.arange(_TAPS + 1) - _TAPS // 2 - np.array([[-0.5], [-0.25], [0.25], [0.5]])
     return np.asarray(np.sinc(times) * np.sinc(times / (_TAPS // 2 + 1)), np.float32)
 
 
 def _spread(peaks: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Widen each peak a hop more than `_smooth` reaches, so that smoothing cannot expose it."""
+    """Replace each peak with the highest one near it, so that a smoothed gain still covers it."""
     reach = _HOLD + 1
     return np.asarray(sliding_window_view(np.pad(peaks, reach), len(peaks)).max(axis=0))
 

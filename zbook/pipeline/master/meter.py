@@ -29,19 +29,19 @@ def in_rows(samples: Samples, width: int) -> Samples:
 
 
 def energies(samples: Samples, width: int) -> NDArray[np.float32]:
-    """Return the energy of each run of `width` samples."""
+    """Return the sum of squares of each run of `width` samples."""
     rows = in_rows(samples, width)
     return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
 
 def gated_power(powers: NDArray[np.floating]) -> float:
-    """Average the powers within 10 dB of their mean, which leaves out pauses, as in BS.1770."""
+    """Return the mean of `powers` without pauses, which BS.1770 puts 10 dB below the mean."""
     sounding = powers[powers > powers.max(initial=0) * power_of(-60)]
     return float(sounding[sounding >= sounding.mean() / 10].mean()) if len(sounding) else 0.0
 
 
 def programme_power(steps: NDArray[np.floating]) -> float:
-    """Return BS.1770's integrated loudness as a power, given each step's K-weighted power."""
+    """Return overall loudness (BS.1770) as a mean square, from those of short K-weighted slices."""
     return gated_power(running_mean(np.pad(steps, (0, max(4 - len(steps), 0))), 4))
 
 

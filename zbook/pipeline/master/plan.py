@@ -24,7 +24,7 @@ _NOISE_DB = -55
 
 @dataclass(frozen=True)
 class _PieceLevels:
-    """Holds the measurements of a piece, so that its sound need not stay in memory."""
+    """Holds the timing and loudness of one paragraph of a take, without keeping its samples."""
 
     start: float
     seconds: float
@@ -46,7 +46,8 @@ class _TakeLevels:
 
 
 def plan_powers(chosen: Sequence[ChosenTake], gaps: Gaps, mastering: Mastering) -> list[float]:
-    """Return the power that each piece is to have: K-weighted, unless mastering is by RMS."""
+    """Return the target loudness, as a mean square, of each paragraph of a chapter's takes."""
+    # The powers are K-weighted, unless mastering is by RMS.
     takes = [_measure_take(pieces, mastering) for pieces in place_pieces(chosen, gaps)]
     if all(take.level < meter.power_of(_NOISE_DB) for take in takes):
         return [piece.power for take in takes for piece in take.pieces]
@@ -80,7 +81,7 @@ def _measure_piece(piece: TrimmedPiece, mastering: Mastering) -> _PieceLevels:
 
 
 def _evening_gain(take: _TakeLevels, usual: float) -> float:
-    """Return the factor of power that evens a take with the others. A whisper stays softer."""
+    """Return the power gain that brings a take to the `usual` loudness. Whispering stays softer."""
     if not take.level:
         return 0
     shortfall = 10 * np.log10(usual / take.level)

@@ -32,7 +32,7 @@ def _gap(default: int, flag: str, where: str, **more: Any) -> Any:
 
 @dataclass(frozen=True)
 class Gaps:
-    """These are the silences that are put between trimmed takes."""
+    """Holds the lengths of the silences between chunks, paragraphs, scenes and chapters."""
 
     chunk_ms: int = _gap(300, "gap-ms", "between chunks within a paragraph")
     paragraph_ms: int = _gap(700, "paragraph-gap-ms", "after a paragraph")
@@ -62,7 +62,7 @@ class Gaps:
         }[kind]
 
     def silence_ms(self, spoken: str, break_after: Break, pause_ms: int | None) -> int:
-        """Return the silence that a chunk brings: between its paragraphs, and after it."""
+        """Return the total silence to add between a chunk's paragraphs and after the chunk."""
         return spoken.count(PARAGRAPH_BREAK) * self.paragraph_ms + self.after(break_after, pause_ms)
 
 

@@ -64,7 +64,7 @@ class Placed:
         return self.stretches[-1].last + self.stretches[-1].shift
 
     def at(self, take_seconds: float) -> float:
-        """Return when a moment of the take is heard. One in a cut pause moves to the next sound."""
+        """Convert a time in the take to one in its chapter, skipping any silence trimmed away."""
         stretch = [each for each in self.stretches if each.opens <= take_seconds][-1]
         return min(max(take_seconds, stretch.first), stretch.last) + stretch.shift
 
@@ -89,7 +89,7 @@ def stitch(
     speed: float = 1,
     finish: Callable[[Audio], Samples] = lambda audio: audio.samples,
 ) -> Iterator[Samples]:
-    """Yield one chapter's sound, in blocks no longer than a take.
+    """Join a chapter's takes with pauses, and yield the samples in blocks no longer than a take.
 
     `finish` gets each piece in turn, at `rate`, and must bring it to `speed`.
     """
@@ -111,7 +111,7 @@ def stitch(
 
 
 def place_pieces(takes: Iterable[ChosenTake], gaps: Gaps) -> Iterator[list[TrimmedPiece]]:
-    """Yield the pieces of each take, placed in the chapter. A silent take has one empty piece."""
+    """Yield each take as a list of one or more trimmed paragraphs, timed within the chapter."""
     now = gaps.lead_in_ms / 1000
     for chosen in takes:
         pieces = _pieces(chosen, now, gaps.paragraph_ms / 1000)
@@ -137,12 +137,12 @@ def trim(audio: Audio) -> Audio:
 
 
 def sounding(audio: Audio) -> slice:
-    """Return the range of samples that `trim` keeps."""
+    """Return the range of samples that is left once the silence at both ends is trimmed."""
     return _with_margins(*_sound_edges(audio), audio.rate)
 
 
 def measure(takes: Sequence[ChosenTake], gaps: Gaps) -> tuple[int, float]:
-    """Return the highest sample rate of a chapter's takes, and the most seconds it can last."""
+    """Return the highest sample rate of a chapter's takes, and an upper bound on its seconds."""
     rate, seconds = 0, (gaps.lead_in_ms + gaps.lead_out_ms) / 1000
     for chosen in takes:
         with _open_take(chosen.take) as take:

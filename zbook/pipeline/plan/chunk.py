@@ -85,7 +85,7 @@ class Chunker:
 
     @cached_property
     def _earlier_lengths(self) -> dict[str, set[int]]:
-        """Map the last characters of each earlier chunk to the lengths of those that end so."""
+        """Index the lengths of the previous plan's chunks by their last few characters."""
         lengths = defaultdict(set)
         for spoken in self.earlier:
             lengths[spoken[-_ENDING_CHARS:]].add(len(spoken))
@@ -102,7 +102,7 @@ class Chunker:
         return [*inner, replace(last, break_after=passage.break_after, pause_ms=passage.pause_ms)]
 
     def _fragments(self, part: ParagraphPart) -> list[_Fragment]:
-        """Cut a part into fragments. It is spelled out already, so no cut changes a word."""
+        """Cut a paragraph, or part of one, into fragments that each fit in a chunk."""
         form, begin, stop, _ = part
         if stop - begin <= self._limit * _WHOLE_PARAGRAPH_SHARE:
             spoken = form.spoken[begin:stop].rstrip()
@@ -115,7 +115,7 @@ class Chunker:
     def _divide(
         self, form: SpokenText, begin: int, stop: int, cut: _Cut, last_cut: _Cut
     ) -> Iterator[_Fragment]:
-        """Cut at every boundary of one kind, and more finely only where the text is too long."""
+        """Split text at each boundary of the kind `cut`, then more finely where it is too long."""
         for start, end in pairwise([*self._starts(form, begin, stop, cut), stop]):
             spoken, ends_at = form.spoken[start:end].rstrip(), last_cut if end == stop else cut
             gap = form.spoken[start + len(spoken) : end]
@@ -127,7 +127,7 @@ class Chunker:
             yield _Fragment(_written(form, start, end), spoken, gap, ends_at)
 
     def _starts(self, form: SpokenText, begin: int, stop: int, cut: _Cut) -> list[int]:
-        """Return `begin` and the offsets to cut at, so that each fragment has a letter or digit."""
+        """Return the offsets where text splits at `cut` boundaries into pieces that have words."""
         text, starts = form.spoken, [begin]
         for at in self._boundaries(form, begin, stop, cut):
             if cut < _Cut.BOUND_WORD and (
@@ -161,7 +161,7 @@ class Chunker:
         return chars / self.chars_per_second <= self.max_seconds
 
     def _best_cuts(self, fragments: list[_Fragment]) -> list[int]:
-        """Return the indexes to cut at, for few and even chunks that end at strong boundaries."""
+        """Return the indexes that group `fragments` into few, even chunks with natural endings."""
         offsets = [0, *accumulate(len(each.spoken) + len(each.gap) for each in fragments)]
         costs, previous, earliest, limit = [0.0], [0], 0, self._limit
         text = "".join(fragment.spoken + fragment.gap for fragment in fragments)
@@ -191,7 +191,7 @@ class Chunker:
         return cuts[::-1]
 
     def _earlier_ending_at(self, text: str, stop: int, last_length: int) -> Iterator[int]:
-        """Yield the length of each earlier chunk that the text has just before `stop`."""
+        """Yield the length of each chunk of the previous plan that `text[:stop]` ends with."""
         ending = text[max(0, stop - _ENDING_CHARS) : stop]
         for length in {last_length, *self._earlier_lengths.get(ending, ())}:
             fits = self._fits(length) or length / self.chars_per_second <= self.longest_earlier
@@ -212,7 +212,7 @@ def _written(form: SpokenText, begin: int, stop: int) -> str:
 
 
 def _thinned(starts: list[int], stop: int, size: float) -> list[int]:
-    """Drop starts so as to merge neighbouring fragments of up to `size` characters in all."""
+    """Return fewer of the offsets `starts`, merging short spans up to `size` characters."""
     kept = starts[:1]
     for start, end in pairwise([*starts[1:], stop]):
         if end - kept[-1] > size:

@@ -43,7 +43,7 @@ class BookText:
         return bisect_right(self.starts, offset) - 1
 
     def changed(self, changes: Iterable[Change]) -> list[str]:
-        """Return the pieces with these changes. One that spans several goes to the first."""
+        """Return the paragraphs or chunks with `changes` made. One may span several."""
         pieces = list(self.pieces)
         for change in sorted(changes, key=lambda each: -each.start):
             first, last = self.index_at(change.start), self.index_at(change.end - 1)
@@ -54,7 +54,7 @@ class BookText:
         return pieces
 
     def anchored(self, correction: Correction, start: int) -> Correction:
-        """Return the correction at this offset, with the context that identifies the place."""
+        """Return `correction` placed at `start`, with the nearby text needed to find it again."""
         end = start + len(_squeezed(correction.written))
         before, after = self._around(start, end)
         own = replace(correction, start=start, before=before, after=after)
@@ -71,7 +71,7 @@ class BookText:
         )
 
     def located(self, correction: Correction) -> Correction | None:
-        """Return the correction at its place in this text, or None if the place is gone.
+        """Find where `correction` applies in this text, and return it moved there, or else None.
 
         If the text has the corrected words already, the correction's `start` is None.
         """
@@ -107,7 +107,7 @@ class BookText:
         return before, self.letters[end : end + _CONTEXT_CHARS]
 
     def _matches(self, correction: Correction, words: str) -> dict[int, tuple[int, int]]:
-        """Map each place that has `words` to its matching context before and after, in letters."""
+        """Map each offset of `words` to how much of a correction's context fits each side."""
         matches = {}
         for found in regex.finditer(regex.escape(_squeezed(words)), self.letters, overlapped=True):
             before, after = self._around(*found.span())
@@ -121,7 +121,7 @@ class BookText:
 def correct_book(
     book: Book, corrections: list[Correction]
 ) -> tuple[Book, list[Correction], list[Correction]]:
-    """Return the corrected book, the corrections at their places, and those that lost theirs."""
+    """Apply corrections. Return the new book, the updated corrections, and any that do not fit."""
     if not (own := [each for each in corrections if each.kind == "text"]):
         return book, corrections, []
     text = BookText(each.text for chapter in book.chapters for each in chapter.paragraphs)
@@ -144,7 +144,7 @@ def correct_book(
 
 
 def undoing(corrections: Iterable[Correction]) -> dict[int, Change]:
-    """Map the number of each correction in use to the change of the text that undoes it."""
+    """Map the number of each applied text correction to the edit that would undo it."""
     changes, growth = {}, 0
     used = {c.start: c for c in corrections if c.kind == "text" and c.start is not None}
     for start, each in sorted(used.items()):
@@ -156,7 +156,7 @@ def undoing(corrections: Iterable[Correction]) -> dict[int, Change]:
 def with_piece(
     pieces: list[str], corrections: list[Correction], index: int, new: str
 ) -> list[Correction]:
-    """Return the corrections that give the same corrected text, but with `new` at `index`."""
+    """Return `corrections` revised so that the corrected chunk `pieces[index]` reads as `new`."""
     text, undo = BookText(pieces), undoing(corrections)
     spans = {n: (text.index_at(c.start), text.index_at(c.end - 1)) for n, c in undo.items()}
     first = last = index
@@ -171,7 +171,7 @@ def with_piece(
 
 
 def corrections_for(text: BookText, first: int, wanted: list[str]) -> Iterator[Correction]:
-    """Yield the smallest corrections that turn the pieces from `first` on into `wanted`."""
+    """Yield the smallest corrections that turn `text.pieces[first:]` into the texts in `wanted`."""
     old, new = (
         _TOKEN_AND_SPACE.findall("".join(each).strip())
         for each in (text.pieces[first : first + len(wanted)], wanted)
@@ -197,7 +197,8 @@ def corrections_for(text: BookText, first: int, wanted: list[str]) -> Iterator[C
 def numbered(
     corrections: list[Correction], new: Iterable[Correction], replaced: set[int]
 ) -> list[Correction]:
-    """Return the corrections with `new` instead of `replaced`. Unchanged ones keep their number."""
+    """Return `corrections` without the numbers in `replaced`, plus `new` ones, given numbers."""
+    # A correction that is replaced by an identical one keeps its number.
     identity = attrgetter("start", "written", "replacement")
     known = {identity(each): each.number for each in corrections if each.number in replaced}
     last = max((each.number for each in corrections), default=0)
@@ -208,7 +209,7 @@ def numbered(
 
 
 def _by_order(correction: Correction, sides: dict[int, tuple[int, int]]) -> list[int]:
-    """Return the place with the correction's index, if it has one whole side of the context.
+    """Return the offset of the nth match, for a correction made at the nth, if its context fits.
 
     An edit close by spoils the other side, and then the wrong place may match better.
     """
@@ -220,7 +221,7 @@ def _by_order(correction: Correction, sides: dict[int, tuple[int, int]]) -> list
 
 
 def _with_texts(paragraphs: list[Paragraph], texts: Iterator[str]) -> Iterator[Paragraph]:
-    """Yield the paragraphs with their next texts, each of which may make several or none."""
+    """Yield each paragraph with its text replaced from `texts`, split or dropped as needed."""
     for old, text in zip(paragraphs, texts, strict=False):
         if text == old.text:
             yield old

@@ -62,7 +62,7 @@ def _span(quote: Quote, text: str) -> Span:
 
 
 def _outermost(paragraph: Paragraph, language: str) -> list[Quote]:
-    """Return the quotes that lie inside no other. Those with no opening mark come first."""
+    """Return a paragraph's quotations that are not nested, with any that lack an opening first."""
     kept: list[Quote] = []
     reached = 0
     for quote in sorted(quotes(paragraph.text, language), key=lambda q: (q.start or 0, q.end or 0)):
@@ -77,7 +77,7 @@ def _outermost(paragraph: Paragraph, language: str) -> list[Quote]:
 def _join_across_paragraphs(
     paragraphs: list[Paragraph], found: list[list[Quote]], language: str
 ) -> None:
-    """Extend open quotes over paragraphs, but only if a mark soon closes them."""
+    """Update `found` for quotations that open in one paragraph and close a few paragraphs later."""
     family, opened_in = "", 0
     for index, (paragraph, quoted) in enumerate(zip(paragraphs, found, strict=True)):
         is_too_far = index - opened_in > _LONGEST_SPEECH_PARAGRAPHS

@@ -10,7 +10,7 @@ from zbook.pipeline.spoken.reading import SpokenText
 
 
 class ParagraphPart(NamedTuple):
-    """Holds all or some of a paragraph, as offsets into its spoken form."""
+    """Holds a paragraph, or one stretch of narration or dialogue in it, as spoken-text offsets."""
 
     form: SpokenText
     begin: int
@@ -31,7 +31,7 @@ def passages(
     speech: Iterable[list[Span]],
     dialogue_voice: str | None,
 ) -> Iterator[Passage]:
-    """Yield a chapter's passages. `speech` holds each paragraph's spans for the dialogue voice.
+    """Yield a chapter's stretches in one voice. `speech` locates each paragraph's dialogue.
 
     Speech is cut from its neighbours even if they have the same voice, so that naming another
     dialogue voice moves no boundary.
@@ -87,7 +87,7 @@ def _parts(form: SpokenText, speech: list[Span]) -> list[ParagraphPart]:
 
 
 def _spoken_cut(form: SpokenText, at: int) -> int:
-    """Return the first spoken offset from written offset `at` on where the text can be cut."""
+    """Convert offset `at` from written to spoken text, moving past a spelled-out span or spaces."""
     while (cut := form.spoken_offset(at)) is None:
         at += 1
     while form.spoken[cut : cut + 1].isspace():

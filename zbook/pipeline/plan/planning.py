@@ -75,7 +75,7 @@ def check_limit(chars_per_second: float, max_seconds: float) -> None:
 
 
 def chapter_ranges(chapters: str) -> list[range]:
-    """Parse a selection such as "1-3,7"."""
+    """Parse a selection of chapters such as "1-3,7"."""
     ranges = []
     for part in chapters.split(","):
         match = _CHAPTER_RANGE.fullmatch(part)
@@ -89,7 +89,7 @@ def chapter_ranges(chapters: str) -> list[range]:
 
 
 def selected_chapters(chapters: str | None, count: int) -> list[int] | None:
-    """Return the selected numbers in the book's order, or None if nothing is selected."""
+    """Return the chapter numbers that a selection such as "1-3,7" picks, or None if empty."""
     if chapters is None:
         return None
     ranges = chapter_ranges(chapters)

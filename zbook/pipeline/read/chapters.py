@@ -31,12 +31,12 @@ class _UnfinishedChapter:
             self.paragraphs[-1] = replace(self.paragraphs[-1], ends_scene=True)
 
     def name(self, start: ChapterStart) -> None:
-        """Keep the titles that enclose `start`, such as its part's, and drop the others."""
+        """Take the title of `start` for this chapter, keeping higher titles such as its part's."""
         self.path = [*(outer for outer in self.path if outer.depth < start.depth), start]
         self.inherited = min(self.inherited, len(self.path) - 1)
 
     def title(self, book_title: str, uses: Counter[str]) -> str:
-        """Return the title. A bare number or a repeated title gets its part's title before it."""
+        """Return the chapter's title, after its part's title if it is a bare number or repeated."""
         own = self.path[-1].title if self.path else book_title
         is_vague = uses[own] > 1 or _NUMBER.fullmatch(own)
         titles = dict.fromkeys(s.title for s in self.path[0 if is_vague else self.inherited :])
@@ -50,7 +50,7 @@ class _UnfinishedChapter:
 def assemble(
     blocks: list[Block], book_title: str, keep: Collection[str] = ()
 ) -> tuple[list[Chapter], list[Skipped]]:
-    """Return the chapters and the skipped matter. A heading with no text opens the next chapter."""
+    """Group headings and paragraphs into chapters, and return them with a tally of skipped text."""
     chapters = [_UnfinishedChapter()]
     skipped: Counter[Skip] = Counter()
     for block in blocks:

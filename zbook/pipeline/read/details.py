@@ -18,7 +18,7 @@ _LONGEST_DESCRIPTION = 20_000
 
 
 def publication_date(stated: Iterable[str | None]) -> str | None:
-    """Return the first usable date in ISO form, or only its year if that does not come first."""
+    """Return the first usable date in ISO form. Of a date like "3 May 1901", only the year."""
     for text in filter(None, stated):
         if numbers := _YEAR_FIRST.match(text):
             year, *rest = (int(number) for number in numbers.groups() if number)

@@ -16,7 +16,7 @@ _SIGN = re.compile(
 
 
 def is_script(path: Path) -> bool:
-    """Return whether a script's key, reminder or directive occurs outside a code fence."""
+    """Return whether a file is in zbook's editable script format, by signs outside code fences."""
     with path.open("rb") as file:
         data = file.read(LARGEST_TEXT_MB * 10**6)
     if data.startswith(b"PK\x03\x04"):

@@ -29,7 +29,7 @@ def is_marker(line: str) -> bool:
 
 
 def without_boilerplate(source: Source) -> Source:
-    """Mark the header and the licence as skipped, and take a missing title or author from it."""
+    """Mark Gutenberg's header and licence as skipped, and fill in a missing title or author."""
     blocks = source.blocks
     texts = [(at, block.text) for at, block in enumerate(blocks) if isinstance(block, TextBlock)]
     start = next((at + 1 for at, text in texts if _START.match(text)), 0)

@@ -142,7 +142,8 @@ def _stray_bracket(state: StateInline, silent: bool) -> bool:
 
 
 def _note_marker(state: StateInline, silent: bool) -> bool:
-    """Parse a note's marker. The plugin's rule is quadratic, and ignores a marker with no note."""
+    """Parse a footnote reference such as [^1], whether or not its footnote exists."""
+    # The plugin's own rule takes quadratic time, and ignores a reference with no footnote.
     if not (match := _NOTE_MARKER.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:

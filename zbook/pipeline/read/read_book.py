@@ -47,7 +47,6 @@ def read_book(path: Path, language: str | None = None, *, keep: Collection[str] 
 
 
 def text_as_book(text: str, language: str) -> Book:
-    """Return a text as a book of one chapter."""
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -66,7 +65,7 @@ def kept_kinds(keep: Collection[str]) -> Collection[str]:
 
 
 def read_source(path: Path, keep: Collection[str] = ()) -> Source:
-    """Return all of the file's text as blocks, with those to skip marked."""
+    """Read a book's file into headings and paragraphs, marking those that are not read aloud."""
     with _explaining_failures(path):
         module = import_module(f".{choose_reader(path).module}", __package__)
         return without_boilerplate(module.read(path, keep))

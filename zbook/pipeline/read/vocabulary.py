@@ -17,14 +17,14 @@ _FIELD = regex.compile(r"([\p{L}\p{M} -]{2,12}?) ?(?:: |： ?)(.{1,200})")
 
 
 def fold(text: str) -> str:
-    """Return the words alone, in lower case and without accents."""
+    """Return `text` in lower case, without accents or punctuation, for comparing."""
     plain = unicodedata.normalize("NFD", text.casefold()).translate(_ACCENTS)
     return plain if plain.isalnum() else " ".join(WORD.findall(plain))
 
 
 @cache
 def words(kind: str, language: str | None = None) -> frozenset[str]:
-    """Return the folded words of one kind, in one language or in all."""
+    """Return the lower-case words for a `kind` such as "page", in one language or in all."""
     return frozenset(fold(entry) for entry in _entries(kind, language) if not entry.endswith("*"))
 
 

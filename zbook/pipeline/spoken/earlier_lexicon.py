@@ -13,7 +13,7 @@ from zbook.pipeline.spoken.speller import spelled_out
 def recovered_entries(
     chunks: list[Chunk], language: str, known: Lexicon, corrected: set[int]
 ) -> list[tuple[str, str]]:
-    """Return the entries that, with the known ones, say the chunks as they were said.
+    """Infer a job's pronunciations beyond `known`, by comparing its written and spoken text.
 
     The chunks at the indexes in `corrected` may have been spelled out without the lexicon.
     """
@@ -38,7 +38,7 @@ def recovered_entries(
 
 
 def _differences(chunk: Chunk, language: str, known: Lexicon) -> Iterator[Reading]:
-    """Yield the stretches of a chunk that were not said as the rules would say them."""
+    """Yield the spans of a chunk whose spoken words neither the rules nor `known` account for."""
     usual = [spelled_out(chunk.text, language, known, chunk.break_after is Break.HEADING)]
     if usual[0] != chunk.spoken:
         # A heading that ends its chapter is not marked as one.
@@ -52,7 +52,7 @@ def _differences(chunk: Chunk, language: str, known: Lexicon) -> Iterator[Readin
 
 
 def _entries_for(text: str, reading: Reading) -> Iterator[tuple[str, str]]:
-    """Yield the reading as an entry: alone, with the next word, and with the one before."""
+    """Yield (written, spoken) pairs for a span: alone, with the next word, with the previous."""
     start, end, words, _ = reading
     following = TOKEN.search(text, end)
     first = max((each.start() for each in TOKEN.finditer(text, 0, start)), default=start)

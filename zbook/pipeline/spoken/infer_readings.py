@@ -10,7 +10,7 @@ from zbook.pipeline.spoken.reading import Reading
 
 
 def readings_between(text: str, spoken: str) -> Iterator[Reading]:
-    """Yield the readings that turn `text` into `spoken`. Adjacent readings come as one."""
+    """Yield each span where `text` differs from `spoken`, with the words that are said for it."""
     written, said = list(TOKEN.finditer(text)), list(TOKEN.finditer(spoken))
     blocks = Indel.editops([t[0] for t in written], [t[0] for t in said]).as_matching_blocks()
     same = [

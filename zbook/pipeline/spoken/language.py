@@ -11,7 +11,7 @@ from zbook.voices.pace import primary_language
 
 @dataclass(frozen=True)
 class Language:
-    """Holds one language's table. docs/architecture.md says what each field means."""
+    """Holds one language's words for numbers, units and symbols. See docs/architecture.md."""
 
     code: str
     rbnf: str = ""
@@ -42,7 +42,7 @@ class Language:
 
 
 def load_language(tag: str) -> Language:
-    """Merge the shared table, the language's and that of its region or script, in that order."""
+    """Return the words and patterns for a tag such as "pt-BR", where "pt-BR" overrides "pt"."""
     code, tables = primary_language(tag), _tables()
     subtags = tag.strip().lower().replace("_", "-").split("-")[1:]
     code = tables["aliases"].get(code, code)

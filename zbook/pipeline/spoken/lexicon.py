@@ -36,7 +36,6 @@ class _Node:
 
 class Lexicon:
     def __init__(self, entries: Iterable[tuple[str, str]] = ()) -> None:
-        """Index the entries, which are pairs of a written and a spoken form."""
         self._root, self.entries = _Node(), list(entries)
         # Of two entries that differ only in case, the one with more capitals is tried first.
         for written, spoken in sorted(self.entries, key=lambda e: -sum(map(str.isupper, e[0]))):
@@ -55,7 +54,7 @@ class Lexicon:
         return Lexicon([*entries.items(), *(e for e in self.entries if not is_matched(e[0]))])
 
     def readings(self, text: str, *, any_case: bool = False) -> Iterator[Reading]:
-        """Yield a reading for the longest entry that matches at each place, from the left."""
+        """Yield each span of `text` that the lexicon respells, preferring the longest entry."""
         tokens = list(_TOKEN.finditer(text))
         plain = [_plain(token[0]) for token in tokens]
         free = 0

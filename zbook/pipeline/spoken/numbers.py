@@ -32,7 +32,7 @@ class Numbers:
         self._parts = re.compile(rf"({whole})(?:(\D)(\d+))?")
 
     def split(self, written: str) -> tuple[str, str, str]:
-        """Return the whole digits, the decimal mark and the digits after it."""
+        """Split a number such as "1,234.5" into ("1234", ".", "5"), by the language's marks."""
         match = self._parts.fullmatch(written)
         whole, mark, fraction = match.groups("") if match else (written, "", "")
         return re.sub(r"\D", "", whole), mark, fraction

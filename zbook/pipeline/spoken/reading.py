@@ -29,7 +29,7 @@ class SpokenText:
         self.spoken = "".join(parts) + written[cursor:]
 
     def spoken_offset(self, written_offset: int) -> int | None:
-        """Return the offset in the spoken text, or None if it falls inside a reading."""
+        """Convert a written-text offset to a spoken one, or to None inside a respelled span."""
         index = bisect_right(self._written_starts, written_offset - 1) - 1
         if index < 0:
             return written_offset
@@ -39,7 +39,7 @@ class SpokenText:
         return self._spoken_starts[index] + len(reading.words) + written_offset - reading.end
 
     def written_offset(self, spoken_offset: int) -> int:
-        """Return the offset in the written text. Inside a reading, it is proportional."""
+        """Convert a spoken-text offset to a written one, by proportion in a respelled span."""
         reading, into = self._last_reading_before(spoken_offset)
         if into >= len(reading.words):
             return reading.end + into - len(reading.words)

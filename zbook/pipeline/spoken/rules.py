@@ -206,7 +206,7 @@ class Rules:
         return self._count(match["n"], forms)
 
     def _count(self, written: str, forms: str) -> str:
-        """Spell a number and its unit. `forms` is "one|two to four|more", or fewer of those."""
+        """Spell a number and its unit, whose `forms` are "singular|for 2 to 4|plural", or fewer."""
         whole, _, fraction = self.numbers.split(written)
         choices, last = forms.split("|"), int(whole[-2:])
         ending = 0 if 10 < last < 20 else last % 10
@@ -228,7 +228,7 @@ def _any_of(literals: Iterable[str]) -> str:
 
 
 def _with_capitals(written: Iterable[str]) -> set[str]:
-    """Add an upper-case form of each entry with a full stop. A bare MS or DR is another word."""
+    """Return abbreviations plus, for those with a full stop, their capitals. A bare MS differs."""
     return {*written, *(entry.upper() for entry in written if "." in entry and len(entry) > 2)}
 
 
@@ -250,7 +250,7 @@ def _abbreviation(said: dict[str, str], in_heading: bool, match: Match[str]) -> 
 
 @cache
 def _kitten(language: str, span: str) -> str | None:
-    """Ask Kitten's normaliser for the words. It is slow, so use it for spans with few values."""
+    """Spell out `span` with the slow kitten_text_processing library, or return None."""
     from kitten_text_processing import normalize_text
 
     words = normalize_text(span, locale=language)

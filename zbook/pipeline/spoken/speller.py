@@ -30,13 +30,13 @@ def spoken_form(paragraph: Paragraph, language: str, lexicon: Lexicon | None = N
 def spelled_out(
     text: str, language: str, lexicon: Lexicon | None = None, is_heading: bool = False
 ) -> str:
-    """Return what is said for a chunk's text."""
+    """Return `text` as spoken, with numbers, abbreviations and lexicon entries spelled out."""
     paragraphs = (Paragraph(each, is_heading) for each in text.split(PARAGRAPH_BREAK))
     return PARAGRAPH_BREAK.join(spoken_form(each, language, lexicon).spoken for each in paragraphs)
 
 
 class _Speller:
-    """Applies a language's rules, but only where a quick scan finds that one might match."""
+    """Spells out numbers and abbreviations, trying rules only where a quick scan finds one."""
 
     def __init__(self, rules: Rules, in_heading: bool) -> None:
         self.is_spaced = bool(rules.language.space)
@@ -56,7 +56,7 @@ class _Speller:
         self._rules = {kind: [(rules.expand(r.pattern), r) for r in kinds[kind]] for kind in kinds}
 
     def readings(self, text: str, taken: list[Reading]) -> Iterator[Reading]:
-        """Yield the readings that overlap none of `taken`, which must be sorted."""
+        """Yield the words for each number or abbreviation outside the sorted spans in `taken`."""
         if self._in_heading:
             # The rules never see a heading's own case, so it cannot change the words.
             text = "".join(c.upper() if c.upper().lower() == c else c for c in text)
@@ -81,7 +81,7 @@ class _Speller:
 
 
 def _match_nearby(pattern: regex.Pattern[str], text: str, at: int) -> regex.Match[str] | None:
-    """Match within a window, as `regex` would first search all the text for a literal."""
+    """Match `pattern` at `at`, in a short window first, as `regex` would scan all of `text`."""
     match = pattern.match(text, at, at + _REACH_CHARS)
     may_go_on = match and match.end() > at + _REACH_CHARS // 2
     return pattern.match(text, at) if may_go_on else match
@@ -103,7 +103,7 @@ def _speller(language: str, in_heading: bool) -> _Speller | None:
 
 
 def _spaced(text: str, readings: list[Reading]) -> Iterator[Reading]:
-    """Add a space where words would run into their neighbours, as in "B12"."""
+    """Pad spelled-out words with spaces where they would touch a neighbour, as in "B12"."""
     cursor, before = 0, ""
     for reading, following in zip(readings, [*readings[1:], None], strict=False):
         start, end, words, binds = reading

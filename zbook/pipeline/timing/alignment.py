@@ -45,14 +45,14 @@ def sentence_times(chosen: ChosenTake, language: str) -> list[Sentence]:
 
 
 def lacks_times(text: str, spoken: str, marks: Iterable[Mark], language: str) -> bool:
-    """Return whether any sentence after the first has no mark at its start."""
+    """Return whether any sentence of a take, after the first, lacks a timestamp in `marks`."""
     letters = _letter_offsets(spoken)
     marked = {0, *(bisect_left(letters, mark.offset) for mark in marks)}
     return not marked.issuperset(_starts(text, spoken, letters, language))
 
 
 def near_sentence_ends(words: tuple[Mark, ...], spoken: str) -> tuple[Mark, ...]:
-    """Keep the first and last words, and those around each possible end of a sentence."""
+    """Return only the word timestamps near the start, the end and each possible sentence end."""
     offsets = [word.offset for word in words]
     ends = [0, *(end.end() for end in _POSSIBLE_END.finditer(spoken)), len(spoken)]
     places = {bisect_left(offsets, end) for end in ends}
@@ -61,12 +61,12 @@ def near_sentence_ends(words: tuple[Mark, ...], spoken: str) -> tuple[Mark, ...]
 
 
 def _letter_offsets(spoken: str) -> list[int]:
-    """Return each letter's offset. Places count letters, as marks differ on including quotes."""
+    """Return the offset of each letter. Counting only letters lets timing ignore quotes."""
     return [letter.start() for letter in _LETTER.finditer(spoken)]
 
 
 def _starts(text: str, spoken: str, letters: list[int], language: str) -> dict[int, int]:
-    """Map each sentence's place to its offset in `text`. A silent one joins its neighbour."""
+    """Map the count of spoken letters before each sentence to the sentence's offset in `text`."""
     paragraphs = (match.end() for match in regex.finditer(PARAGRAPH_BREAK + r"\s*", text))
     written = sorted({*sentence_starts(text, language), *paragraphs})
     starts = {0: len(text) - len(text.lstrip())}

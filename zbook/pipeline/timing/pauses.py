@@ -25,7 +25,7 @@ _PACE_VARIANCE = 0.04
 def start_seconds(
     chosen: ChosenTake, places: list[int], known: dict[int, float], letters: int
 ) -> list[float]:
-    """Return the time of each place, and then the take's end. `places` rise from 0."""
+    """Return when a take reaches each of `places` (letter counts from 0 up), then its length."""
     try:
         with soundfile.SoundFile(chosen.take) as take:
             seconds = take.frames / take.samplerate
@@ -60,7 +60,7 @@ class _Pauses:
         self._moments = np.arange(len(self._clock)) / PER_SECOND
 
     def estimate(self, missing: list[int], known: dict[int, float]) -> dict[int, float]:
-        """Return a time for each missing place, which must lie between two known ones."""
+        """Map each `missing` letter position to a time, using pauses between `known` positions."""
         anchors, times = sorted(known), dict[int, float]()
         for after, run in groupby(missing, key=lambda place: bisect_left(anchors, place)):
             first, last = anchors[after - 1], anchors[after]
@@ -70,7 +70,7 @@ class _Pauses:
         return times
 
     def _fit(self, shares: NDArray[np.float64], start: float, end: float) -> list[float]:
-        """Choose the longest pauses that leave each sentence about its share of the speech."""
+        """Return times for sentence starts, at long pauses near their `shares` of the speech."""
         first, last = np.interp([start, end], self._moments, self._clock)
         expected = first + shares * (last - first)
         even = np.interp(expected[1:-1], self._clock, self._moments).clip(start, end)

@@ -26,7 +26,7 @@ class Cue(NamedTuple):
 def chapter_cues(
     takes: Sequence[ChosenTake], gaps: Gaps, speed: float, language: str
 ) -> Iterator[Cue]:
-    """Yield a chapter's cues, timed from its start. None overlap, and each word is in one."""
+    """Yield a chapter's subtitles, timed from its start. None overlap, and each word is in one."""
     held: Cue | None = None
     for start, end, text in _sentence_cues(takes, gaps, language):
         cue = Cue(start / speed, end / speed, text)
@@ -41,7 +41,6 @@ def chapter_cues(
 
 
 def write_subtitles(file: TextIO, kind: str, cues: Iterable[Cue]) -> None:
-    """Write cues to a UTF-8 file. `kind` is one of SUBTITLES."""
     head, point, escape = {"vtt": ("WEBVTT\n\n", ".", _as_vtt), "srt": ("", ",", _as_srt)}[kind]
     file.write(head)
     for number, cue in enumerate(cues, 1):

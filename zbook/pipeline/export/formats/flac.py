@@ -54,7 +54,7 @@ def write(path: Path, encoding: Encoding, tags: Tags, chapters: Sequence[Packets
 def _metadata(
     rate: int, tags: Tags, lengths: list[int], seek_points: list[tuple[int, int]], size: int = 0
 ) -> bytes:
-    """Return all that comes before the sound, padded to `size`."""
+    """Return a FLAC file's header, with its seek table, tags and cover, padded to `size` bytes."""
     mono_16_bit = 15 << 36
     sound = rate << 44 | mono_16_bit | sum(lengths)
     # The frames' sizes and the sound's MD5 stay zero, which means that they are not known.
@@ -88,7 +88,7 @@ def _renumbered(frame: bytes, number: int) -> bytes:
 
 
 def _coded(number: int) -> bytes:
-    """Encode a number as UTF-8 would. Python's codec takes only those that are characters."""
+    """Encode a FLAC frame number in UTF-8's way. Python's codec rejects large numbers."""
     if number < 0x80:
         return bytes([number])
     more = (number.bit_length() - 2) // 5

@@ -40,12 +40,12 @@ def whole_tag(tags: Tags, spans_ms: Spans) -> bytes:
 
 
 def frames_size(tags: Tags) -> int:
-    """Return the size of the frames, which does not depend on the chapters' times."""
+    """Return how many bytes `tags` take up in an ID3 tag, whatever the chapters' times."""
     return len(_frames(tags, [(0, 0)] * len(tags.chapters)))
 
 
 def fill_tag(path: Path, tags: Tags, spans_ms: Spans) -> None:
-    """Overwrite the file's padded tag in place, so that no audio has to move."""
+    """Write tags and chapter times into a file's padded ID3 tag, so that no audio has to move."""
     frames = _frames(tags, spans_ms)
     with path.open("r+b") as file:
         size_digits = file.read(_HEADER_BYTES)[-4:]

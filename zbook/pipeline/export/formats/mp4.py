@@ -107,7 +107,7 @@ def _save_items(path: Path, items: dict[str, Any]) -> None:
 
 
 def _mend_nero_titles(path: Path, titles: list[bytes]) -> None:
-    """Cut long titles in the Nero list between characters. Readers refuse FFmpeg's cut."""
+    """Repair long titles in an MP4's Nero chapter list, which FFmpeg may cut in mid-character."""
     with path.open("r+b") as file:
         nero_list = Atoms(file)[b"moov", b"udta", b"chpl"]
         file.seek(nero_list.offset + 17)  # The size, name, version, flags and count.

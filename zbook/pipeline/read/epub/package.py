@@ -78,7 +78,7 @@ class Package(epub.EpubReader):
         return authors or self.stated("creator")
 
     def series(self) -> tuple[str | None, str | None]:
-        """Return the series and the book's place in it. A "set" of books is no series."""
+        """Return the name of the book's series and its number in it, each None if not stated."""
         refined = {
             (meta.get("refines").lstrip("#"), meta.get("property")): tidy(meta.text or "")
             for meta in self.container.iterfind(".//{*}meta[@refines]")
@@ -106,7 +106,7 @@ class Package(epub.EpubReader):
         return [*map(dates.get, _PUBLICATION_EVENTS), self._meta("dcterms:issued")]
 
     def spine(self) -> list[str]:
-        """Return the pages in reading order, without those that are only a picture file."""
+        """Return the paths of the EPUB's pages in reading order, except bare image files."""
         pages = []
         for reference in self.container.iterfind(".//{*}itemref"):
             item = self._items.get(reference.get("idref"))
@@ -130,7 +130,7 @@ class Package(epub.EpubReader):
         return next(map(self._unpack, usable), None)
 
     def contents(self) -> list[TocEntry]:
-        """Return the entries of the navigation page, or else of the NCX, or else none."""
+        """Return the table of contents, from EPUB 3's navigation page or else EPUB 2's NCX file."""
         ncx = [i for i in self._items.values() if i.get("media-type", "").endswith("dtbncx+xml")]
         for item in [*self._with_property("nav"), *ncx]:
             name = self._path(item)

@@ -123,6 +123,6 @@ def _by_contents(page: list[Item], entries: list[TocEntry]) -> Iterator[Item]:
 
 
 def _is_below_its_title(entry: TocEntry, around: list[tuple[int, TextBlock]]) -> bool:
-    """Return whether an entry's anchor comes after its heading, where some tools put it."""
+    """Return whether a table-of-contents entry points just below its heading instead of at it."""
     above, *below = (bare_words(text.text) == bare_words(entry.title) for _, text in around)
     return above and not any(below)

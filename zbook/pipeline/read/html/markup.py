@@ -44,7 +44,7 @@ _META = {
 
 @dataclass(frozen=True, slots=True)
 class Anchor:
-    """Marks a place that a link can point at. It comes before the block that holds it."""
+    """Marks an HTML link target. It is listed just before the paragraph that contains it."""
 
     name: str
 
@@ -56,7 +56,7 @@ class PageStart:
 
 @dataclass(frozen=True, slots=True)
 class Linked(TextBlock):
-    """Holds text that is mostly a link within the book."""
+    """Holds a paragraph or footnote marker that is mostly a link to elsewhere in the book."""
 
     href: str = ""
 
@@ -76,7 +76,7 @@ def decode_page(content: bytes) -> str:
 
 
 def read_page(markup: str, keep: Collection[str] = ()) -> Page:
-    """Parse a page. Skipped matter is cut out of its sentence, unless `keep` names its kind."""
+    """Parse HTML into paragraphs, cutting out footnotes and such unless `keep` names their kind."""
     markup = with_ends(_CDATA.sub(lambda section: html.escape(section[1]), markup))
     builder = _PageBuilder(keep, unclosed_containers(markup))
     parser = etree.HTMLParser(target=builder, encoding="utf-8", huge_tree=True)

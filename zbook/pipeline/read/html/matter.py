@@ -119,7 +119,7 @@ def mark_matter(items: list[Item]) -> list[Item]:
 
 
 def _sections(items: list[Item]) -> Iterator[tuple[str, _Lines]]:
-    """Yield the title and the lines between one start of a page or chapter and the next."""
+    """Split a book at each new HTML file or chapter, and yield each section's title and lines."""
     title = ""
     lines: _Lines = []
     for at, item in enumerate(items):
@@ -134,7 +134,7 @@ def _sections(items: list[Item]) -> Iterator[tuple[str, _Lines]]:
 
 
 def _named_parts(title: str, lines: _Lines) -> Iterator[tuple[Skip | None, _Lines, _Lines]]:
-    """Yield the kind, the heading and the lines of each part under a name such as "Contents"."""
+    """Split `lines` at headings such as "Contents" or "Index", and yield (kind, heading, body)."""
     names = [at for at, (_, line) in enumerate(lines) if named_matter(line.text)]
     names = [at for at in names if lines[at][1].level or not isinstance(lines[at][1], Linked)]
     if names[:1] != [0]:
@@ -144,7 +144,7 @@ def _named_parts(title: str, lines: _Lines) -> Iterator[tuple[Skip | None, _Line
 
 
 def _titles(items: list[Item]) -> set[str]:
-    """Return the book's titles, each also without a leading "Chapter 3", as contents give them."""
+    """Return a book's chapter titles and headings, with and without a prefix like "Chapter 3"."""
     titles = [i.title for i in items if isinstance(i, ChapterStart)]
     titles += [i.text for i in items if isinstance(i, TextBlock) and i.level]
     return {bare_words(title).split(" ", words)[-1] for title in titles for words in range(3)}
@@ -169,7 +169,7 @@ def _contents(body: _Lines, titles: set[str]) -> _Lines:
 
 
 def _link_lists(lines: _Lines, titles: set[str]) -> Iterator[tuple[int, TextBlock]]:
-    """Yield contents that have no heading: links in a row that mostly repeat the book's titles."""
+    """Yield the lines of untitled tables of contents: runs of links that mostly repeat `titles`."""
     for is_link, group in groupby(lines, lambda n: isinstance(n[1], Linked) and not n[1].level):
         run = list(group) if is_link else []
         if len(run) > 2 and sum(bare_words(n.text) in titles for _, n in run) * 2 > len(run):
@@ -187,7 +187,7 @@ def _is_index(body: _Lines) -> bool:
 
 
 def _labels_without_notes(items: list[Item]) -> set[str]:
-    """Return the markers' labels, unless a note has been found for every marker."""
+    """Return the labels (such as "1") of a book's footnote references, if any notes are unfound."""
     texts = [item for item in items if isinstance(item, TextBlock)]
     markers = [text.text for text in texts if text.skip is NOTE_MARKERS]
     if len(markers) <= sum(text.skip is NOTES for text in texts):
@@ -196,7 +196,7 @@ def _labels_without_notes(items: list[Item]) -> set[str]:
 
 
 def _notes(heading: _Lines, body: _Lines, labels: set[str]) -> _Lines:
-    """Return the notes: numbered lines that a marker refers to, without any prose above them."""
+    """Return the lines under a "Notes" heading that really are endnotes, by their numbers."""
     opened = {at: m[1] for at, (_, n) in enumerate(body) if (m := _NOTE_LABEL.match(n.text))}
     called = () if labels.isdisjoint(opened.values()) else opened
     notes = [at for at, (_, n) in enumerate(body) if n.skip is NOTES or at in called]
@@ -207,7 +207,7 @@ def _notes(heading: _Lines, body: _Lines, labels: set[str]) -> _Lines:
 
 
 def _linked_notes(items: list[Item]) -> Iterator[tuple[int, TextBlock]]:
-    """Yield the paragraphs that an earlier marker links to and that open with its label."""
+    """Yield each footnote that a reference such as "[1]" links to, if it opens with that label."""
     labels: dict[str, set[str]] = {}
     expected: set[str] = set()
     for at, item in enumerate(items):
@@ -224,7 +224,7 @@ def _linked_notes(items: list[Item]) -> Iterator[tuple[int, TextBlock]]:
 
 
 def _copyright(lines: _Lines, is_named: bool) -> _Lines:
-    """Return legal lines of at least two sorts that are close together, or a short page of them."""
+    """Return the lines of a section that form a copyright notice, or all if it is little else."""
     found: _Lines = []
     run: _Lines = []
     gap: _Lines = []
@@ -260,5 +260,5 @@ def _closing_colophon(title: str, lines: _Lines) -> _Lines:
 
 
 def _is_legal(sorts: set[int]) -> bool:
-    """Return whether the lines claim rights, as a bibliography with its ISBNs does not."""
+    """Return whether these matches of _LEGAL make a copyright notice, not a bibliography."""
     return len(sorts) > 1 and bool(sorts & {0, 1, 3})

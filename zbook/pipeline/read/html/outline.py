@@ -17,7 +17,7 @@ _LONGEST_TITLE = 80
 
 
 def to_blocks(items: list[Item], keep: Collection[str]) -> list[Block]:
-    """Return the blocks. Headings start the chapters if the contents have at most one entry."""
+    """Turn parsed HTML into text and chapter starts, from headings if it lists no chapters."""
     listed = sum(isinstance(item, ChapterStart) for item in items)
     if listed < 2:
         found = list(_by_headings([item for item in items if not isinstance(item, ChapterStart)]))
@@ -29,7 +29,7 @@ def to_blocks(items: list[Item], keep: Collection[str]) -> list[Block]:
 
 
 def _by_headings(items: list[Item]) -> Iterator[Item]:
-    """Start chapters at the highest heading level used twice, or the next if those are parts."""
+    """Yield `items` with a ChapterStart before each heading that opens a chapter or part."""
     texts = [item for item in items if isinstance(item, TextBlock) and not item.skip]
     used = Counter(text.level for text in texts if text.level and not named_matter(text.text))
     del used[SUBTITLE_LEVEL]
@@ -52,7 +52,7 @@ def _by_headings(items: list[Item]) -> Iterator[Item]:
 
 
 def _are_parts(texts: list[TextBlock], upper: int, lower: int) -> bool:
-    """Return whether the upper headings mostly have no text of their own."""
+    """Return whether headings of level `upper` name a book's parts, and `lower` its chapters."""
     levels = (text.level for text in texts if text.level != SUBTITLE_LEVEL)
     after = [b for a, b in pairwise(levels) if a == upper]
     counts = Counter(text.level for text in texts)
@@ -68,7 +68,7 @@ def _looks_like_heading(line: TextBlock, opens_page: bool) -> bool:
 
 
 def _untitle(items: list[Item], skipped_kinds: set[str]) -> None:
-    """Blank the title of a skipped page or a cover, so that later text is not listed under it."""
+    """Blank the title of a skipped page or a cover, so that later text does not inherit it."""
     start, has_skipped = None, False
     for at, item in enumerate([*items, PageStart()]):
         if isinstance(item, ChapterStart | PageStart):

@@ -93,14 +93,14 @@ def _by_names(roles: str, classes: str) -> Skip | None:
 
 
 def is_stated_marker(skip: Skip, text: str) -> bool:
-    """Return whether the text looks like a marker, as some books label real words as one."""
+    """Return whether text tagged as a page number or footnote reference really looks like one."""
     if skip is PAGE_NUMBERS:
         return bool(_PAGE.fullmatch(text))
     return bool(_BRACKETED.fullmatch(text) or _BARE.fullmatch(text))
 
 
 def is_unstated_marker(text: str, before: str, *, raised: bool, linked: bool) -> bool:
-    """Tell a note's marker from a power, an ordinal's ending or a link to "chapter 3"."""
+    """Return whether a superscript or link is a footnote reference, and not a power or the like."""
     if not before:
         return False
     if _BRACKETED.fullmatch(text):

@@ -19,7 +19,7 @@ def unclosed_containers(markup: str) -> set[str]:
 
 
 def with_ends(markup: str) -> str:
-    """End an unclosed title, script or style at the next tag, and make an unclosed comment text."""
+    """Close HTML's unclosed <title>, <script> and <style>, and turn unclosed comments to text."""
     return _mend(markup, lambda start: f"{start[0]}</{start[1]}>" if start[1] else "")
 
 

@@ -27,14 +27,14 @@ _MOST_BRACKETED_PARAGRAPHS = 12
 
 
 def without_asides(paragraphs: list[PlainParagraph]) -> list[PlainParagraph]:
-    """Return the paragraphs, each followed by what was cut out of it, marked as skipped."""
+    """Move footnote markers, page numbers and such out of paragraphs, into skipped ones after."""
     _mark_bracketed(paragraphs)
     labels = _mark_notes(paragraphs)
     return [part for paragraph in paragraphs for part in _cut_asides(paragraph, labels)]
 
 
 def _named(text: str) -> Skip | None:
-    """Return the kind of matter that a bracket such as "[Illustration]" or "[Pg 12]" names."""
+    """Return what "[Illustration]", "[Pg 12]" and such mean: a picture, page number or note."""
     if not (match := _NAMED.match(text)):
         return None
     name = fold(match["name"])
@@ -44,7 +44,7 @@ def _named(text: str) -> Skip | None:
 
 
 def _mark_bracketed(paragraphs: list[PlainParagraph]) -> None:
-    """Skip the paragraphs within a named bracket, unless it never closes."""
+    """Mark as skipped the paragraphs from an "[Illustration" or the like to its closing bracket."""
     for start, paragraph in enumerate(paragraphs):
         if paragraph.skip or not (skip := _named(paragraph.text)):
             continue
@@ -61,7 +61,7 @@ def _mark_bracketed(paragraphs: list[PlainParagraph]) -> None:
 
 
 def _mark_notes(paragraphs: list[PlainParagraph]) -> set[str]:
-    """Skip each paragraph that opens with a marker used before it, and return those markers."""
+    """Mark footnotes as skipped, and return the labels, such as "[1]", that refer to them."""
     waiting: set[str] = set()
     labels: set[str] = set()
     for at, paragraph in enumerate(paragraphs):

@@ -21,7 +21,7 @@ def divide(paragraphs: list[PlainParagraph]) -> list[Block]:
 
 
 class _Divisions:
-    """Finds the headings. An index `n` counts only the paragraphs that are read aloud."""
+    """Finds a plain text's chapter headings. An index `n` counts only paragraphs read aloud."""
 
     def __init__(self, paragraphs: list[PlainParagraph]) -> None:
         self._paragraphs = paragraphs
@@ -70,7 +70,7 @@ class _Divisions:
         return n in self._parsed and self._parsed[n].form in forms and not self._parsed[n].title
 
     def _bare_numbers(self) -> list[int]:
-        """Return the bare numbers that head chapters: they count upwards, with text between."""
+        """Return the indexes of lines such as "IV" or "12" that count upwards and head chapters."""
         for form in ("roman", "digits", "spelled"):
             found = {n: h for n, h in self._parsed.items() if h.form == form and self._may_head(h)}
             for titled in (False, True):
@@ -99,7 +99,7 @@ class _Divisions:
         return len(run) > 1 and in_list < 0.3 * len(run)
 
     def _unnumbered(self) -> list[int]:
-        """Return the titles that the contents list, or that the layout sets apart."""
+        """Return the indexes of unnumbered chapter titles, judged by the contents or the layout."""
         listed = {entry_title(p.text) for p in self._paragraphs if p.skip is CONTENTS}
         titles = [n for n, text in enumerate(self._texts[:-1]) if is_title(undecorated(text))]
         if len(named := [n for n in titles if fold(self._texts[n]) in listed]) > 1:
@@ -127,7 +127,7 @@ class _Divisions:
         )
 
     def _titles_below(self) -> set[int]:
-        """Return the titles on the line below a number, if most such numbers have one."""
+        """Return the indexes of titles on the line below "Chapter 3", if most chapters have one."""
         titles: set[int] = set()
         for form in {heading.form for heading in self._headings.values()} - {"section"}:
             below = [n + 1 for n, h in self._headings.items() if h.form == form and not h.title]

@@ -96,7 +96,7 @@ def parse_heading(line: str) -> Heading | None:
 
 
 def runs(numbers: Iterable[tuple[int, int]]) -> list[list[int]]:
-    """Group (place, number) into runs of places that count upwards. One number may be missing."""
+    """Group (line, number) pairs into lists of lines whose numbers rise by one or two."""
     found: list[list[int]] = []
     ending_in: dict[int, list[int]] = {}
     for place, number in numbers:
@@ -163,7 +163,7 @@ def _number(folded: list[str], language: str) -> int | str | None:
 
 
 def _worded(line: str, tokens: list[regex.Match[str]]) -> Heading | None:
-    """Parse a word and its number, in either order: "Chapter Twenty-One" or "2. fejezet"."""
+    """Parse a heading made of a word and a number, such as "Chapter Twenty-One" or "2. fejezet"."""
     folded = [fold(token[0]) for token in tokens]
     for at, word in enumerate(folded):
         for form, language in _divisions().get(word, ()):
@@ -199,7 +199,7 @@ def _bare(line: str, tokens: list[regex.Match[str]]) -> Heading | None:
 
 
 def _titled(line: str, end: int, heading: Heading) -> Heading | None:
-    """Add the title after the number. A sentence such as "Chapter 3 was dull" is no heading."""
+    """Return `heading` with `line[end:]` as its title, or None if the line is ordinary prose."""
     if separator := _SEPARATOR.match(line, end):
         title = line[separator.end() :]
         is_long = len(title) > _LONGEST_TITLE and not title.isupper()

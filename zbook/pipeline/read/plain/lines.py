@@ -55,7 +55,7 @@ def split_lines(text: str) -> list[Line]:
 
 
 def unwrap(lines: list[Line]) -> list[PlainParagraph]:
-    """Return the paragraphs. A skipped line comes after the paragraph that it interrupts."""
+    """Join hard-wrapped lines into paragraphs. A skipped line follows the one it interrupts."""
     return list(_Wrapping(lines).paragraphs())
 
 
@@ -108,7 +108,7 @@ class _Wrapping:
                 blanks += 1
 
     def _is_indented(self, at: int, lines_before: int) -> bool:
-        """Return whether a first-line indent opens a paragraph here, unlike one in verse."""
+        """Return whether the indent of line `at` starts a paragraph, and not a line of verse."""
         before, indent = self._indents[at - 1 : at + 1]
         if indent == before and _OPENS_ASIDE.match(self._lines[at - lines_before]):
             return False
@@ -136,12 +136,12 @@ class _Wrapping:
         return self._wrapped or line[0].islower()
 
     def _is_full(self, last: str, line: str) -> bool:
-        """Return whether `last` may have ended only because the next word did not fit."""
+        """Return whether the line `last` has no space for the first word of the next `line`."""
         next_word = 1 if _UNSPACED.match(line) else len(line.partition(" ")[0])
         return self._wrapped and len(last) + 1 + next_word > self._width * _FULL_LINE
 
     def _joint(self, line: str, following: str) -> str:
-        """Return `line` ready to join to `following`: with a space, or without its hyphen."""
+        """Return `line` ready to join to `following`, with a space added or a hyphen dropped."""
         if _UNSPACED.match(line[-1]) or _UNSPACED.match(following):
             return line
         head, tail = _BROKEN_WORD.search(line), _WORD.match(following)

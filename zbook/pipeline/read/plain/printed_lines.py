@@ -75,7 +75,7 @@ def _runs_on(before: str, after: str) -> bool:
 
 
 def mark_contents(lines: list[Line]) -> None:
-    """Mark a list as contents, as far as its entries come again later or give page numbers."""
+    """Find the tables of contents in a plain text, and mark their lines as skipped."""
     filled = [at for at, line in enumerate(lines) if line.text and not line.skip]
     texts = [lines[at].text for at in filled]
     titled = [n for n, text in enumerate(texts) if len(text) < 40 and _names_contents(text)]
@@ -93,7 +93,7 @@ def mark_contents(lines: list[Line]) -> None:
 
 
 def entry_title(text: str) -> str:
-    """Return an entry's folded words, without its page number."""
+    """Return a table-of-contents line in lower case, without accents, dots or its page number."""
     return fold(_LAST_NUMBER.sub("", _LEADER.sub("", text)))
 
 
@@ -114,7 +114,7 @@ class _Listing:
         self._last_seen = {key: n for n in range(len(texts)) for key in self._keys(n, True)}
 
     def _keys(self, n: int, bare_numbers: bool) -> set[Hashable]:
-        """Return the keys by which an entry and its heading in the book can be matched."""
+        """Return line `n`'s title and chapter number, to match a contents entry to a heading."""
         text = self._texts[n]
         if len(text) > _LONGEST_ENTRY:
             return set()
@@ -129,7 +129,7 @@ class _Listing:
         return keys
 
     def end(self, start: int) -> int:
-        """Return where the list that opens at `start` ends, or `start` if there is none."""
+        """Return the index after a table of contents at line `start`, or `start` if it is none."""
         has_title = _names_contents(self._texts[start])
         opening: set[Hashable] = set()
         entries: list[int] = []
@@ -166,7 +166,7 @@ class _Listing:
         return self._is_joined[n] or self._texts[n].isupper()
 
     def _after_entry(self, last: int) -> int:
-        """Return the end of a list, whose last entry may wrap or be followed by an "Index"."""
+        """Return the index after a table of contents, with any lines trailing its `last` entry."""
         for n in range(last + 1, min(last + _MOST_UNMATCHED_LINES, len(self._texts))):
             if not self._is_joined[n]:
                 return n

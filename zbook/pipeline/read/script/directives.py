@@ -48,7 +48,7 @@ def pause_directive(ms: int) -> str:
 
 
 def split_directives(markdown: str, line: int) -> tuple[list[str], list[Directive]]:
-    """Return the texts before, between and after the directives, and the directives."""
+    """Split text at directives such as {pause: 2s}, and return the pieces and the directives."""
     texts, directives, done = [], [], 0
     for found in _BRACES.finditer(markdown):
         if not found.lastindex:

@@ -75,7 +75,8 @@ def read_front(text: str, folder: Path) -> Front:
 
 
 def _entries(text: str, first_line: int) -> dict[str, tuple[int, list[str]]]:
-    """Map each name to its line number and lines. A colon or a # in a title stays text."""
+    """Parse front matter into {name: (line number, lines of its value)}, keeping : and"""
+    # as text.
     entries: dict[str, tuple[int, list[str]]] = {}
     lines: list[str] = []
     for number, line in enumerate(text.split("\n"), first_line):
@@ -112,7 +113,7 @@ def _value(written: str) -> str | None:
 
 
 def _written(value: str) -> str:
-    """Return the plainest form of a value that both YAML and this module read back unchanged."""
+    """Format a front-matter value for YAML, with quotes only if it would not read back the same."""
     form = "|-\n" + textwrap.indent(value, "  ") if "\n" in value else value
     with suppress(yaml.YAMLError, RecursionError, ValueError):
         if yaml.load(f"v: {form}", yaml.BaseLoader) == {"v": value} and _value(form) == value:

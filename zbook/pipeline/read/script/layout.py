@@ -62,7 +62,7 @@ def without_comments(text: str, line: int) -> tuple[str, int]:
 
 
 def blocks(text: str, first_line: int) -> Iterator[ScriptBlock]:
-    """Yield the blocks. Within a paragraph, a line that starts with a dash or number is text."""
+    """Split a script's Markdown into headings, paragraphs and scene breaks, with line numbers."""
     lines: list[str] = []
     start, is_quote, is_list = first_line, False, False
     for number, written in enumerate([*text.split("\n"), ""], first_line):

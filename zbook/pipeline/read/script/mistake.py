@@ -2,8 +2,6 @@
 
 
 class Mistake(Exception):
-    """Says what is wrong and what to do. The reader adds the file's name."""
-
     def __init__(self, line: int, message: str) -> None:
         super().__init__(f"line {line}: {message}")
 

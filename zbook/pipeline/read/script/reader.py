@@ -96,7 +96,7 @@ class _ChapterBuilder:
         self._set_voice(None)
 
     def _may_have_run_on(self) -> bool:
-        """Return whether the voice began in mid-chapter or has read on past a later heading."""
+        """Return whether a {voice} seems left on by mistake: from mid-chapter or past a title."""
         before, since = self._paragraphs[: self._voice_start], self._paragraphs[self._voice_start :]
         return not all(p.is_heading for p in before) or any(
             later.is_heading and not earlier.is_heading for earlier, later in pairwise(since)
@@ -113,7 +113,7 @@ class _ChapterBuilder:
         return texts, directives
 
     def _add_heading(self, text: str, directives: list[Directive], starts_chapter: bool) -> None:
-        """Add a heading. Its voice reads it and its pause follows it, wherever they are written."""
+        """Add a heading, applying its {voice} before it is read and its {pause} afterwards."""
         if starts_chapter:
             self.end_chapter()
             self.chapters.append(Chapter(text, []))
