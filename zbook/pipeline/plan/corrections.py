@@ -211,7 +211,7 @@ def numbered(
 def _by_order(correction: Correction, sides: dict[int, tuple[int, int]]) -> list[int]:
     """Return the offset of the nth match, for a correction made at the nth, if its context fits.
 
-    An edit close by spoils the other side, and then the wrong place may match better.
+    One side of the context is enough, as an edit close by may have spoilt the other.
     """
     if not correction.is_used or len(sides) != correction.places:
         return []

@@ -89,7 +89,7 @@ def chapter_ranges(chapters: str) -> list[range]:
 
 
 def selected_chapters(chapters: str | None, count: int) -> list[int] | None:
-    """Return the chapter numbers that a selection such as "1-3,7" picks, or None if empty."""
+    """Return the chapter numbers that a selection such as "1-3,7" picks, or None for None."""
     if chapters is None:
         return None
     ranges = chapter_ranges(chapters)
