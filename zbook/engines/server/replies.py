@@ -93,7 +93,7 @@ def _find_samples(wav: memoryview) -> tuple[int, int, int]:
 
 
 def _after_tags(rest: memoryview) -> memoryview | None:
-    """Skip the metadata after a WAV's samples, and return what follows, or None if not a WAV."""
+    """Return the next WAV of a streamed reply, past this one's tags, or None if more is there."""
     for _ in range(_MOST_CHUNKS):
         if b"RIFF".startswith(rest[:4]):
             return rest

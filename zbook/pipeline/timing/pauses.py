@@ -25,7 +25,10 @@ _PACE_VARIANCE = 0.04
 def start_seconds(
     chosen: ChosenTake, places: list[int], known: dict[int, float], letters: int
 ) -> list[float]:
-    """Return when a take reaches each of `places` (letter counts from 0 up), then its length."""
+    """Return the second of a take at which each place in its text is spoken, and last its end.
+
+    A place is a count of the letters before it. `known` has the places that are timed already.
+    """
     try:
         with soundfile.SoundFile(chosen.take) as take:
             seconds = take.frames / take.samplerate
