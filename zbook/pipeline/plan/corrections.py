@@ -37,7 +37,8 @@ class BookText:
     def __init__(self, pieces: Iterable[str]) -> None:
         self.pieces = list(pieces)
         squeezed = [_squeezed(piece) for piece in self.pieces]
-        self.letters, self.starts = "".join(squeezed), [0, *accumulate(map(len, squeezed))]
+        # The end of the book is context too, so it has a mark that no text has.
+        self.letters, self.starts = "".join(squeezed) + "\n", [0, *accumulate(map(len, squeezed))]
 
     def index_at(self, offset: int) -> int:
         return bisect_right(self.starts, offset) - 1
