@@ -694,6 +694,14 @@ def test_a_correction_stays_off_a_sentence_that_is_added_after_it(engine, write_
     assert " ".join(texts()) == f"“Come here,” cried Ann again. “Go,” said Alice again. {last}"
 
 
+def test_a_correction_of_the_last_of_many_like_lines_keeps_its_place(engine, write_book):
+    said, cried = "“Come here,” said Alice again.", "“Come here,” cried Alice again."
+    render(write_book("tale", f"{said} {said}", said))
+    zbook.retake([len(zbook.review(everything=True))], text="“Come here,” said Ann again.")
+    render(write_book("tale", f"{said} {said}", f"{cried} {said}"))
+    assert " ".join(texts()) == f"{said} {said} {cried} “Come here,” said Ann again."
+
+
 @pytest.mark.parametrize("repeats", [3, 30])
 def test_a_correction_in_a_refrain_outlasts_an_edit_beside_it(engine, write_book, repeats):
     lines, middle = ["We row the boat."] * repeats, repeats // 2

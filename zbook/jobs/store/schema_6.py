@@ -232,7 +232,7 @@ def _corrections(db: Database, job: Row, chunks: list[Row], edits: list[Row]) ->
     overlaid = {chunk["spoken"] for chunk in body}
     # A new plan wrote these into its chunks, so they are taken out again, the latest first.
     for edit in reversed([edit for edit in edits if edit["planned"] not in overlaid]):
-        letters = "".join(edit["text"].split())
+        letters = BookText([edit["text"]]).letters
         starts = [
             original.starts[n] for n, t in enumerate(original.pieces) if t.strip() == edit["text"]
         ]

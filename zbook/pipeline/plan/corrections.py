@@ -5,7 +5,7 @@ white space out, so they are the same for both.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from operator import attrgetter
@@ -37,8 +37,7 @@ class BookText:
     def __init__(self, pieces: Iterable[str]) -> None:
         self.pieces = list(pieces)
         squeezed = [_squeezed(piece) for piece in self.pieces]
-        # The end of the book is context too, so it has a mark that no text has.
-        self.letters, self.starts = "".join(squeezed) + "\n", [0, *accumulate(map(len, squeezed))]
+        self.letters, self.starts = "".join(squeezed), [0, *accumulate(map(len, squeezed))]
 
     def index_at(self, offset: int) -> int:
         return bisect_right(self.starts, offset) - 1
@@ -96,12 +95,20 @@ class BookText:
         twins = [at for at, rank in ranks.items() if rank == top]
         if not is_distinct or len(twins) != 1:
             found = _by_order(correction, sides) or (not is_distinct and twins[correction.twin :])
+            found = found or self._still_last(correction, sides)
             return self.anchored(correction, found[0]) if found else None
         # If its place was deleted, the twin beside it has gained one side of the context.
         pairs = zip(sides[twins[0]], correction.rival_sides, (before, after), strict=False)
         has_both = all(match > rival or match == len(side) for match, rival, side in pairs)
         is_safe = has_both or len(sides) >= correction.places
         return self.anchored(correction, twins[0]) if is_safe else None
+
+    def _still_last(self, correction: Correction, places: Collection[int]) -> list[int]:
+        """Return the last place, if the correction was at the book's end and that is unchanged."""
+        ending = _squeezed(correction.written) + correction.after
+        was_last = correction.is_used and len(correction.after) < _CONTEXT_CHARS
+        is_intact = len(places) > correction.places and self.letters.endswith(ending)
+        return [len(self.letters) - len(ending)] if was_last and is_intact else []
 
     def _around(self, start: int, end: int) -> tuple[str, str]:
         before = self.letters[max(0, start - _CONTEXT_CHARS) : start]
