@@ -79,7 +79,7 @@ def test_too_little_memory_is_a_report_too(cli_json, golden, monkeypatch):
     monkeypatch.setenv("ZBOOK_MEMORY_GB", "4")
     report = cli_json("doctor", "--voice", golden / "alice.zonos", status=1)
     assert not any(outcomes(report).values())
-    assert "needs 8.1 GB" in report["checks"][2]["detail"]
+    assert "needs 7.5 GB" in report["checks"][2]["detail"]
 
 
 def test_the_built_in_voice_passes_and_is_listened_to(cli_json):
@@ -103,15 +103,20 @@ def spoil(monkeypatch, owner, name, change):
     monkeypatch.setattr(owner, name, lambda *a, **k: change(original(*a, **k), *a))
 
 
+def always_first_block(span, *_):
+    span.table[:, -1] = 0
+    return span
+
+
 @linux_only
 @pytest.mark.parametrize(
     ("place", "change", "expected"),
     [
-        ("products.FeedForward.__call__", lambda y, *_: y * 1.1, ("batch of 2", "layers")),
-        ("attention._Span.attend", lambda y, *_: y * 1.05, ("prompt", "layers")),
-        ("attention.BlockCache._addresses", lambda t, *_: t * 0 + t[:, :1], ("", "attention")),
-        ("convolution.Convolution.__call__", lambda y, *_: y * 1.01, ("", "codec")),
-        ("CpuBackend.kth_largest", lambda y, *_: y * 2, ("", "sampler")),
+        ("products.CpuFeedForward.__call__", lambda y, *_: y * 1.1, ("batch of 2", "layers")),
+        ("cache._BlockSpan.attend", lambda y, *_: y * 1.05, ("prompt", "layers")),
+        ("cache.BlockCache._span", always_first_block, ("", "attention")),
+        ("convolution.CpuConvolution.__call__", lambda y, *_: y * 1.01, ("", "codec")),
+        ("CpuBackend.softmax", lambda y, *_: y * 1.2, ("prompt", "layers")),
     ],
 )
 def test_a_mistake_in_a_cpu_kernel_is_found(faults, monkeypatch, place, change, expected):
@@ -124,7 +129,7 @@ def test_a_mistake_in_a_cpu_kernel_is_found(faults, monkeypatch, place, change, 
 
 def test_a_mistake_in_one_row_of_a_large_gpu_batch_is_found(faults, monkeypatch):
     choose_backend(exact=True)
-    monkeypatch.setattr(zonos2, "choose_backend", lambda _: plain.PlainBackend(mx.bfloat16))
+    monkeypatch.setattr(zonos2, "choose_backend", lambda *_: plain.PlainBackend(mx.bfloat16))
     assert not faults()
 
     def drop_last_row(y, _, x, experts, is_sorted):

@@ -14,18 +14,19 @@ from zbook.engines.zonos2.model import Model
 from zbook.voices.profile import Profile
 
 
-def make_backend(name):
+def make_backend(name, tier="int4"):
     if name == "cpu":
         if sys.platform != "linux" or mx.default_device().type != mx.cpu:
             pytest.skip("the CPU kernels run on Linux without a GPU")
-        return choose_backend(exact=False)
+        return choose_backend(False, tier)
     exact = choose_backend(exact=True)
     return exact if name == "float32" else PlainBackend(mx.bfloat16)
 
 
 @cache
 def load_model(folder, backend):
-    return Model(open_checkpoint(folder), make_backend(backend))
+    checkpoint = open_checkpoint(folder)
+    return Model(checkpoint, make_backend(backend, checkpoint.tier))
 
 
 @dataclass

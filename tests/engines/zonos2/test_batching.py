@@ -11,9 +11,10 @@ import pytest
 from zbook.engines import open_engine
 from zbook.engines.interface import Request, Saved, Take
 from zbook.engines.options import EngineOptions, Sampling
-from zbook.engines.zonos2 import speaking
+from zbook.engines.zonos2 import scheduler, speaking
 from zbook.engines.zonos2.batch import Batch, Step
 from zbook.engines.zonos2.codec import Codec
+from zbook.engines.zonos2.placement import Lanes
 from zbook.engines.zonos2.prompt import Conditioning, build_prompt
 from zbook.engines.zonos2.scheduler import Scheduler
 from zbook.engines.zonos2.sequence import Sequence
@@ -25,15 +26,16 @@ GREEDY = Sampling(temperature=0)
 PLENTY = 10**12
 
 
-def run(model, sequences, sampling, slots, cache_bytes=PLENTY):
-    """The batch's size after each step."""
+def run(model, sequences, sampling, slots, cache_bytes=None):
+    """Return the batch's size after each step. By default, all share one lane."""
     batch, waiting = model.new_batch(sampling), iter(sequences)
-    finished, sizes = [], []
-    for done in Scheduler(batch, cache_bytes, slots).run(lambda: next(waiting, None)):
+    finished, sizes, cost = [], [], model.backend.cache_cost(model.config)
+    cache_bytes = cache_bytes or cost.bytes_for([10_000])
+    for done in Scheduler(batch, Lanes(cost, cache_bytes, slots)).run(lambda: next(waiting, None)):
         finished += done
         sizes.append(len(batch.slots))
         if len(batch.slots) > 1:
-            assert batch.cache.bytes_for([slot.position for slot in batch.slots]) <= cache_bytes
+            assert cost.bytes_for([slot.position for slot in batch.slots]) <= cache_bytes
     assert sorted(map(id, finished)) == sorted(map(id, sequences))
     return sizes
 
@@ -83,11 +85,13 @@ def test_a_seed_gives_the_same_codes_among_any_neighbours(int4, alice, path):
     assert len({sequence.codes.tobytes() for sequence in alone}) == 5
 
 
-def test_chunks_that_outgrow_the_memory_wait_and_lose_nothing(int4, alice):
-    model = int4.model("cpu")
+@pytest.mark.parametrize("path", ["float32", "cpu"])
+def test_chunks_that_outgrow_the_memory_wait_and_lose_nothing(int4, alice, path, monkeypatch):
+    monkeypatch.setattr(scheduler, "_FEWEST_STEPS_LEFT", 1)
+    model = int4.model(path)
     roomy, tight = (sampled_sequences(model.config, alice, 3, "x" * 220, 1) for _ in range(2))
     run(model, roomy, Sampling(), slots=3)
-    budget = model.backend.cache(model.config).bytes_for([256] * 3)
+    budget = model.backend.cache_cost(model.config).bytes_for([256] * 3)
     assert max(run(model, tight, Sampling(), 3, budget)) == 3
     assert sum(sequence.length > 257 for sequence in tight) >= 2
     for first, second in zip(roomy, tight, strict=True):
@@ -155,11 +159,12 @@ def test_a_row_that_overflows_gives_no_frames_and_spares_its_neighbours(int4, al
 def test_a_batch_that_shrank_grows_again_when_there_is_room(int4, alice):
     model = int4.model()
     batch, waiting = model.new_batch(Sampling()), iter(sampled_sequences(model.config, alice, 2))
-    scheduler = Scheduler(batch, PLENTY, 4)
-    list(itertools.islice(scheduler.run(lambda: next(waiting, None)), 4))
-    assert scheduler.shrink() and scheduler.capacity(50) == 1
-    scheduler.grow(PLENTY)
-    assert scheduler.capacity(50) == 4
+    lanes = Lanes(model.backend.cache_cost(model.config), PLENTY, 4)
+    planner = Scheduler(batch, lanes)
+    list(itertools.islice(planner.run(lambda: next(waiting, None)), 4))
+    assert planner.shrink() and lanes.capacity(50) == 1
+    planner.grow(PLENTY)
+    assert lanes.capacity(50) == 4
 
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="MLX compiles for a CPU with g++")

@@ -76,7 +76,7 @@ def test_twenty_calls_hold_no_more_memory_than_one(opened, events, no_collector)
     for _ in range(20):
         assert len(sounds(events(engine, 2))) == 2
         held.append(mx.get_active_memory())
-    one_chunk = engine.new_batch().cache.bytes_for([1])
+    one_chunk = engine.lanes().cost.bytes_for([193])
     assert held[-1] - held[0] < one_chunk / 50
 
 
@@ -180,7 +180,7 @@ def test_a_mac_under_pressure_gets_memory_back(mac, opened, events, monkeypatch,
     before, state.available = mx.get_active_memory(), 0
     earlier += itertools.islice(stream, 5)
     mx.synchronize()
-    assert before - mx.get_active_memory() >= 0.9 * engine.new_batch().cache.bytes_for([1])
+    assert before - mx.get_active_memory() >= 0.9 * engine.lanes().cost.bytes_for([193])
     assert "smaller batch" in caplog.text
     state.available = 4 * GIB
     assert sounds([*earlier, *stream]) == expected

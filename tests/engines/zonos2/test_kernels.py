@@ -7,7 +7,7 @@ import mlx.core as mx
 import numpy as np
 import pytest
 
-from zbook.engines.zonos2.backends.seam import Filter
+from zbook.engines.zonos2.backends.interface import Filter
 from zbook.engines.zonos2.weights import Matrix
 
 random = np.random.default_rng(0)
@@ -37,8 +37,8 @@ def test_linear_layers_of_any_row_count(backend, bits):
     linear = backend.linear(matrix)
     for rows in (*range(1, 15), 70):
         x = normal(rows, 320)
-        assert relative_error(linear(mx.array(x)), x @ values.T) < 0.01
-    assert not np.array(linear(mx.zeros((2, 320)))).any()
+        assert relative_error(linear(backend.xp.array(x)), x @ values.T) < 0.01
+    assert not np.array(linear(backend.xp.zeros((2, 320)))).any()
 
 
 @pytest.mark.parametrize(("rows", "chosen"), [(1, 1), (5, 2), (64, 1), (40, 2)])
@@ -49,7 +49,7 @@ def test_experts_sorted_or_not(backend, rows, chosen, bits):
     x, experts = normal(rows, 192), random.integers(0, 5, (rows, chosen), np.uint32)
     up, gate = np.split(np.einsum("tkod,td->tko", up_gate_values[experts], x), 2, axis=-1)
     expected = np.einsum("tkod,tkd->tko", down_values[experts], up * gate / (1 + np.exp(-gate)))
-    actual = backend.feed_forward(up_gate, down)(mx.array(x), mx.array(experts))
+    actual = backend.feed_forward(up_gate, down)(*map(backend.xp.array, (x, experts)))
     assert relative_error(actual, expected) < 0.02
 
 
@@ -60,14 +60,14 @@ def test_attention_across_blocks_at_the_full_head_size(backend, config):
     queries = 3 * normal(3, 8, 128)
     for slot, length in enumerate(lengths):
         span = cache.prefill(slot, range(length - 1))
-        span.store(1, mx.array(stored[slot, : length - 1]))
+        span.store(1, backend.xp.array(stored[slot, : length - 1]))
         k, v = stored[slot, :length].repeat(4, axis=2).swapaxes(0, 1)
         weights = np.exp(np.einsum("hd,phd->hp", queries[slot], k) / 128**0.5)
         expected.append(np.einsum("hp,phd->hd", weights / weights.sum(1, keepdims=True), v))
     last = np.arange(3), np.array(lengths) - 1
     span = cache.step(last[1].tolist())
-    span.store(1, mx.array(stored[last]))
-    assert relative_error(span.attend(1, mx.array(queries)), np.array(expected)) < 0.01
+    span.store(1, backend.xp.array(stored[last]))
+    assert relative_error(span.attend(1, backend.xp.array(queries)), np.array(expected)) < 0.01
 
 
 @pytest.mark.parametrize("length", [1, 37, 500])
@@ -84,4 +84,6 @@ def test_convolutions_with_snake_and_residual(backend, length, taps, dilation):
 
 def test_erf(backend):
     x = np.linspace(-6, 6, 1001, dtype=np.float32)
-    assert np.abs(np.array(backend.erf(mx.array(x))) - [math.erf(n) for n in x]).max() < 5e-6
+    assert (
+        np.abs(np.array(backend.erf(backend.xp.array(x))) - [math.erf(n) for n in x]).max() < 5e-6
+    )

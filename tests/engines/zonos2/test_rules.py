@@ -2,7 +2,6 @@
 
 import json
 
-import mlx.core as mx
 import numpy as np
 
 from zbook.engines.options import Sampling
@@ -27,22 +26,22 @@ def test_prompts(golden, config):
         assert build_prompt(config, case["text"], conditioning).tolist() == case["rows"]
 
 
-def history_of(rows, window):
-    return mx.array(np.pad(rows, ((window, 0), (0, 0)), constant_values=1025)[-window:].T)
+def history_of(backend, rows, window):
+    return backend.xp.array(np.pad(rows, ((window, 0), (0, 0)), constant_values=1025)[-window:].T)
 
 
 def test_sampler_probabilities(golden, config, backend):
     archive = np.load(golden / "sampler.npz")
-    logits = mx.array(archive["logits"])
+    logits = backend.xp.array(archive["logits"])
     for name, settings in cases(golden, "sampler").items():
         rows = archive["history"][: settings.pop("history_rows")]
         sampler = Sampler(config, Sampling(**settings), backend)
-        history = history_of(rows, sampler.window)
+        history = history_of(backend, rows, sampler.window)
         penalised = sampler.penalise(logits, history)
         if name == "defaults":
             assert np.abs(np.array(penalised) - archive["penalised_logits"]).max() < 1e-5
         if name == "greedy":
-            weights = np.eye(1026)[np.array(sampler(logits, history, mx.zeros(9)))]
+            weights = np.eye(1026)[np.array(sampler(logits, history, backend.xp.zeros(9)))]
         else:
             weights = np.array(sampler.weights(penalised))
         assert np.array_equal(weights > 0, archive[name] > 0), name
@@ -54,9 +53,9 @@ def test_draws_follow_the_probabilities(golden, config, backend):
     sampler = Sampler(config, Sampling(), backend)
     draws = np.linspace(0, np.nextafter(np.float32(1), 0), count, dtype=np.float32)
     codes = sampler(
-        mx.tile(mx.array(archive["logits"]), (count, 1, 1)),
-        mx.tile(history_of(archive["history"], sampler.window), (count, 1, 1)),
-        mx.array(draws[:, None].repeat(9, axis=1)),
+        backend.xp.tile(backend.xp.array(archive["logits"]), (count, 1, 1)),
+        backend.xp.tile(history_of(backend, archive["history"], sampler.window), (count, 1, 1)),
+        backend.xp.array(draws[:, None].repeat(9, axis=1)),
     )
     shares = np.stack([np.bincount(book, minlength=1026) for book in np.array(codes).T]) / count
     assert not shares[archive["defaults"] == 0].any()

@@ -1,6 +1,7 @@
 """What happens when takes fail, alone and in numbers."""
 
 import itertools
+import threading
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ import zbook
 from zbook import engines
 from zbook.audio import Audio
 from zbook.engines.interface import Progress, Saved, Take
-from zbook.jobs.speak import checks
+from zbook.jobs.speak import checks, machines
 from zbook.pipeline.check.verdict import UNFOLLOWED, Verdict
 
 render = partial(zbook.render, language="en")
@@ -26,8 +27,8 @@ def long_chunks(count):
     return [f"Road {chr(97 + n)}. {NORTH} {SOUTH} {NORTH} End {chr(97 + n)}." for n in range(count)]
 
 
-class ListenQueue:
-    name = "ears"
+class ScriptedListener:
+    name = "scripted"
 
     def __init__(self, fault):
         self.fault, self.texts = fault, []
@@ -42,11 +43,11 @@ class ListenQueue:
 
 
 @pytest.fixture
-def ears(engine, monkeypatch):
+def listener(engine, monkeypatch):
     engine.can_skip_words = True
-    listener = ListenQueue(lambda spoken: None)
-    monkeypatch.setattr(checks, "listener_for", lambda language: listener)
-    return listener
+    scripted = ScriptedListener(lambda spoken: None)
+    monkeypatch.setattr(checks, "listener_for", lambda language: scripted)
+    return scripted
 
 
 def test_a_chunk_that_fails_twice_is_spoken_in_halves(engine, write_book):
@@ -84,35 +85,35 @@ def test_a_run_in_which_nothing_passes_stops_early_with_a_cause(engine, write_bo
     assert not engine.attempts("End z")
 
 
-def test_what_the_listener_fails_is_spoken_again_and_reviewed(engine, ears, book):
-    ears.fault = lambda spoken: "words missing" if "boat" in spoken else None
+def test_what_the_listener_fails_is_spoken_again_and_reviewed(engine, listener, book):
+    listener.fault = lambda spoken: "words missing" if "boat" in spoken else None
     (result,) = render(book)
     assert len(engine.attempts("boat")) == 4
     assert result.flagged_chunks == zbook.review()
     assert [(chunk.fault, chunk.heard) for chunk in zbook.review()] == [("words missing", "mumble")]
-    heard = len(ears.texts)
+    heard = len(listener.texts)
     render(book)
-    assert len(ears.texts) == heard
+    assert len(listener.texts) == heard
 
 
-def test_unheard_takes_are_listened_to_and_not_spoken_again(engine, ears, book):
+def test_unheard_takes_are_listened_to_and_not_spoken_again(engine, listener, book):
     render(book, listen=False)
-    assert not ears.texts
+    assert not listener.texts
     assert render(book, forget=["listen"])[0].rendered == 0
-    assert len(ears.texts) == 6
+    assert len(listener.texts) == 6
 
 
-def test_a_listener_that_cannot_follow_fails_no_book(engine, ears, write_book):
-    ears.fault = lambda spoken: UNFOLLOWED
+def test_a_listener_that_cannot_follow_fails_no_book(engine, listener, write_book):
+    listener.fault = lambda spoken: UNFOLLOWED
     book = write_book("roads", *long_chunks(16))
     for result in (*render(book), *render(book)):
         assert result.flagged == 0
         assert len(result.notes) == 1 and "cannot follow" in result.notes[0]
 
 
-def test_a_language_beyond_whisper_gets_the_signal_checks_alone(engine, ears, book):
+def test_a_language_beyond_whisper_gets_the_signal_checks_alone(engine, listener, book):
     (result,) = zbook.render(book, language="te", voice="piper:te_IN-any-medium")
-    assert "too weak" in result.notes[0] and not ears.texts
+    assert "too weak" in result.notes[0] and not listener.texts
 
 
 def test_saved_work_comes_back_with_its_request(engine, book):
@@ -214,12 +215,12 @@ def test_an_accepted_take_that_was_lost_is_checked_again(engine, book):
     assert zbook.review(everything=True)[3].take == 2
 
 
-def test_a_foreign_preface_does_not_leave_the_book_unheard(engine, ears, write_book):
+def test_a_foreign_preface_does_not_leave_the_book_unheard(engine, listener, write_book):
     def fault(spoken):
         is_preface = any(f"{word} {n}." in spoken for word in ("Road", "End") for n in "abcdefgh")
         return UNFOLLOWED if is_preface else "words missing" if "End z" in spoken else None
 
-    ears.fault = fault
+    listener.fault = fault
     (result,) = render(write_book("roads", *long_chunks(26)))
     assert result.flagged_chunks[-1].chapter == 26
 
@@ -245,10 +246,43 @@ def test_a_resume_goes_on_with_the_halves_that_were_under_way(engine, write_book
     assert all(len(request.text) < 170 for request in engine.attempts("End n"))
 
 
-def test_a_failure_of_whisper_is_one_line(engine, ears, book):
+def test_a_failure_of_whisper_is_one_line(engine, listener, book):
     def fail(spoken):
         raise MemoryError
 
-    ears.fault = fail
+    listener.fault = fail
     with pytest.raises(zbook.Unfinished, match="Whisper failed: out of memory"):
         render(book)
+
+
+def test_retakes_that_are_found_late_join_the_last_batch(engine, listener, write_book):
+    engine.batch = engine.capacity = 4
+    has_paused, speak, calls = threading.Event(), engine.speak, []
+
+    def note_call(next_request):
+        calls.append(len(engine.requests))
+        yield from speak(next_request)
+        has_paused.set()
+
+    def fail_once(spoken):
+        assert has_paused.wait(30)
+        return "missing words" if "Bad" in spoken and listener.texts.count(spoken) == 1 else None
+
+    engine.speak, listener.fault = note_call, fail_once
+    good = [f"Good {letter}." for letter in "abcdefghijklmn"]
+    (result,) = render(write_book("late", "Bad one.", "Bad two.", *good))
+    assert result.flagged == 0 and len(engine.attempts("Bad")) == 4
+    later = [request.text for request in engine.requests[calls[1] :]]
+    assert len(calls) <= 3 and {"Bad one.", "Bad two."} < set(later[:4])
+
+
+def test_several_takes_are_listened_to_at_once(engine, listener, write_book, monkeypatch):
+    monkeypatch.setattr(machines, "takes_at_once", lambda: 2)
+    together = threading.Barrier(2, timeout=30)
+
+    def wait_for_another(spoken):
+        together.wait()
+
+    listener.fault = wait_for_another
+    (result,) = render(write_book("pair", "The only line."))
+    assert (result.flagged, len(listener.texts)) == (0, 2)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from zbook.engines.interface import Request
 from zbook.engines.options import Sampling
 from zbook.engines.zonos2.backends import choose_backend
-from zbook.engines.zonos2.backends.seam import CACHE_BLOCK, Backend, Cache, Span
+from zbook.engines.zonos2.backends.interface import Backend, Cache, Span, Tensor
 from zbook.engines.zonos2.codec import Codec
 from zbook.engines.zonos2.config import TrunkConfig
 from zbook.engines.zonos2.device import on_device
@@ -32,7 +32,8 @@ SMALL_BATCH, LARGE_BATCH = 2, 64
 # On a CPU, plain MLX takes seconds for each row of a full-size model.
 _ROWS, _ROWS_IF_SLOW = 64, 10
 _CODEC_FRAMES = 12
-_CACHE_LENGTHS = (2 * CACHE_BLOCK + 9, 3, CACHE_BLOCK - 1, CACHE_BLOCK + 70)
+_CACHE_LENGTHS = (521, 3, 255, 326)
+_SHARING_A_LANE = 4
 # The most that each error may be, as a share of the exact value's size.
 _LIMITS = {
     "layers": 0.04,
@@ -41,7 +42,7 @@ _LIMITS = {
     "logits": 0.1,
     "attention": 0.02,
     "sampler": 0.001,
-    "codec": 0.01,
+    "codec": 10 ** (-45 / 20),
 }
 
 Floats = NDArray[np.float32]
@@ -76,11 +77,11 @@ class _RecordedSpan:
     span: Span
     record: _Pass
 
-    def store(self, layer: int, keys_values: mx.array) -> None:
+    def store(self, layer: int, keys_values: Tensor) -> None:
         self.record.keys_values.append(_floats(keys_values))
         self.span.store(layer, keys_values)
 
-    def attend(self, layer: int, queries: mx.array) -> mx.array:
+    def attend(self, layer: int, queries: Tensor) -> Tensor:
         attended = self.span.attend(layer, queries)
         self.record.attended.append(_floats(attended))
         return attended
@@ -97,13 +98,13 @@ def compare_arithmetic(engine: Zonos2, voice: Voice, text: str) -> list[Differen
     rows = np.concatenate([sequence.prompt[: count // 2], speech])
     frames = random.integers(0, config.codebook_size, (_CODEC_FRAMES, config.n_codebooks))
     with on_device():
-        speaker = None if sequence.speaker is None else mx.array(sequence.speaker)
+        speaker = sequence.speaker
         trunk = Trunk(config, TrunkWeights.of(checkpoint), exact, one_pass=True)
-        expected = _run(trunk, exact.cache(config), rows, range(len(rows)), speaker)
+        expected = _run(trunk, exact, exact.cache(config), rows, range(len(rows)), speaker)
         sound = _decode(Codec(checkpoint.codec, load_tensors(checkpoint.codec_file), exact), frames)
         del trunk
         model = engine.model
-        batches = sorted({SMALL_BATCH, min(LARGE_BATCH, engine.scheduler().capacity(len(rows)))})
+        batches = sorted({SMALL_BATCH, min(LARGE_BATCH, engine.lanes().capacity(len(rows)))})
         steps = [[len(rows) - 1 - n % (len(rows) - 1) for n in range(size)] for size in batches]
         differences = []
         for positions in range(len(rows)), *steps:
@@ -125,7 +126,7 @@ def _compare_trunk(
     backend: Backend,
     rows: Rows,
     positions: Sequence[int],
-    speaker: mx.array | None,
+    speaker: Floats | None,
     expected: _Pass,
 ) -> list[Difference]:
     """Return the trunk's errors for a prompt (a range) or for one step of a batch (a list)."""
@@ -133,9 +134,11 @@ def _compare_trunk(
     if not isinstance(positions, range):
         speaker = None
         for slot, position in enumerate(positions):
-            _fill(cache, slot, [layer[:position] for layer in expected.keys_values])
-    forced = _run(trunk, cache, rows, positions, speaker, [each[at] for each in expected.states])
-    free = _run(trunk, cache, rows, positions, speaker)
+            _fill(backend, cache, slot, [layer[:position] for layer in expected.keys_values])
+    forced = _run(
+        trunk, backend, cache, rows, positions, speaker, [each[at] for each in expected.states]
+    )
+    free = _run(trunk, backend, cache, rows, positions, speaker)
     errors, is_rerouted = [], [np.zeros(1, bool)]
     for layer, attended in enumerate(forced.attended):
         before, after = (expected.states[each][at] for each in (layer, layer + 1))
@@ -158,21 +161,22 @@ def _compare_trunk(
 
 def _run(
     trunk: Trunk,
+    backend: Backend,
     cache: Cache,
     rows: Rows,
     positions: Sequence[int],
-    speaker: mx.array | None,
+    speaker: Floats | None,
     inputs: list[Floats] | None = None,
 ) -> _Pass:
     """Run the trunk once and record it. With `inputs`, each layer is given those instead."""
     record = _Pass()
 
-    def between_layers(layer: int, x: mx.array) -> mx.array:
+    def between_layers(layer: int, x: Tensor) -> Tensor:
         record.states.append(_floats(x))
-        return x if inputs is None else mx.array(inputs[layer])
+        return x if inputs is None else backend.xp.array(inputs[layer])
 
     span = cache.prefill(0, positions) if isinstance(positions, range) else cache.step(positions)
-    ids = mx.array(rows[list(positions)])
+    ids = rows[list(positions)]
     hidden, routes = trunk(ids, positions, _RecordedSpan(span, record), speaker, between_layers)
     chosen = (np.sort(np.array(route.experts), axis=1) for route in routes)
     record.experts = dict(zip(trunk.config.moe_layers, chosen, strict=True))
@@ -180,10 +184,10 @@ def _run(
     return record
 
 
-def _fill(cache: Cache, slot: int, layers: list[Floats]) -> None:
-    span = cache.prefill(slot, range(len(layers[0])))
+def _fill(backend: Backend, cache: Cache, slot: int, layers: list[Floats]) -> None:
+    span = cache.prefill(slot, range(len(layers[0])), slot // _SHARING_A_LANE)
     for layer, keys_values in enumerate(layers):
-        span.store(layer, mx.array(keys_values))
+        span.store(layer, backend.xp.asarray(keys_values, backend.dtype))
     mx.eval(cache.arrays())
 
 
@@ -192,11 +196,16 @@ def _attend(config: TrunkConfig, backend: Backend) -> Floats:
     random, lengths = np.random.default_rng(0), list(_CACHE_LENGTHS)
     cache, shape = backend.cache(replace(config, n_layers=1)), (2, config.n_kv_heads)
     for slot, length in enumerate(lengths):
-        _fill(cache, slot, [random.standard_normal((length, *shape, config.head_dim), np.float32)])
+        _fill(
+            backend,
+            cache,
+            slot,
+            [random.standard_normal((length, *shape, config.head_dim), np.float32)],
+        )
     cache.remove(1)
     lengths[1] = lengths.pop()
     new, queries = (
-        mx.array(random.standard_normal((len(lengths), *heads, config.head_dim), np.float32))
+        backend.xp.array(random.standard_normal((len(lengths), *heads, config.head_dim), "f"))
         for heads in (shape, [config.n_heads])
     )
     span = cache.step(lengths)
@@ -206,7 +215,7 @@ def _attend(config: TrunkConfig, backend: Backend) -> Floats:
 
 def _chances(config: TrunkConfig, backend: Backend, logits: Floats) -> Floats:
     # With no lower limit, top-k decides which codes are left.
-    return _floats(Sampler(config, Sampling(min_p=0), backend).weights(mx.array(logits)))
+    return _floats(Sampler(config, Sampling(min_p=0), backend).weights(backend.xp.array(logits)))
 
 
 def _decode(codec: Codec, frames: np.ndarray) -> Floats:
@@ -221,5 +230,5 @@ def _errors(found: Floats, expected: Floats) -> Floats:
     return (error / np.maximum(size, 1e-20)).astype(np.float32)
 
 
-def _floats(array: mx.array) -> Floats:
-    return np.array(array.astype(mx.float32))
+def _floats(array: Tensor) -> Floats:
+    return np.array(mx.asarray(array, mx.float32))

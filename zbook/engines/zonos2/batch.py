@@ -7,7 +7,7 @@ import mlx.core as mx
 import numpy as np
 
 from zbook.engines.options import Sampling
-from zbook.engines.zonos2.backends.seam import Backend
+from zbook.engines.zonos2.backends.interface import Backend, Tensor
 from zbook.engines.zonos2.prompt import Rows
 from zbook.engines.zonos2.sampler import Sampler
 from zbook.engines.zonos2.sequence import Sequence
@@ -21,6 +21,7 @@ class Slot:
     sequence: Sequence
     step: int
     """This step is the next to be queued, so it runs ahead of the rows that have been read."""
+    lane: int
 
     @property
     def position(self) -> int:
@@ -32,7 +33,7 @@ class Step:
     """This is one decoding step that is queued on the device, and perhaps not yet computed."""
 
     sequences: list[Sequence]
-    codes: mx.array
+    codes: Tensor
     routes: list[Route]
 
     def record(self) -> None:
@@ -43,9 +44,9 @@ class Step:
 
 class Batch:
     def __init__(self, trunk: Trunk, backend: Backend, sampling: Sampling) -> None:
-        self._trunk, self._backend = trunk, backend
+        self._trunk, self._backend, self._xp = trunk, backend, backend.xp
         self._sampler = Sampler(trunk.config, sampling, backend)
-        self._sample = mx.compile(self._next_codes)
+        self._sample = backend.compile(self._next_codes)
         self.close()
 
     def close(self) -> None:
@@ -55,32 +56,35 @@ class Batch:
         """
         self.cache = self._backend.cache(self._trunk.config)
         self.slots: list[Slot] = []
-        books = self._trunk.config.n_codebooks
-        self._rows = mx.zeros((0, books + 1), mx.int32)
-        self._history = mx.zeros((0, books, self._sampler.window), mx.int32)
+        xp, books = self._xp, self._trunk.config.n_codebooks
+        self._rows = xp.zeros((0, books + 1), xp.int32)
+        self._history = xp.zeros((0, books, self._sampler.window), xp.int32)
 
-    def add(self, sequence: Sequence) -> Iterator[None]:
+    def add(self, sequence: Sequence, lane: int = 0) -> Iterator[None]:
         """Prefill in slices, pausing after each. The last row is left to the next step."""
-        rows, window = sequence.rows(), self._sampler.window
+        xp, rows, window = self._xp, sequence.rows(), self._sampler.window
         for start in range(0, len(rows) - 1, PREFILL_ROWS):
-            self.prefill(sequence, rows, range(start, min(start + PREFILL_ROWS, len(rows) - 1)))
+            positions = range(start, min(start + PREFILL_ROWS, len(rows) - 1))
+            self.prefill(sequence, rows, positions, lane)
             yield
         # The padding id is never penalised, so it stands for no history.
         padding = self._trunk.config.audio_pad_id
         history = np.pad(sequence.codes, ((window, 0), (0, 0)), constant_values=padding)[-window:]
-        self._rows = mx.concatenate([self._rows, mx.array(rows[-1:])])
-        self._history = mx.concatenate([self._history, mx.array(history.T[None])])
-        self.slots.append(Slot(sequence, sequence.steps))
+        self._rows = xp.concatenate([self._rows, xp.array(rows[-1:])])
+        self._history = xp.concatenate([self._history, xp.array(history.T[None])])
+        self.slots.append(Slot(sequence, sequence.steps, lane))
 
-    def prefill(self, sequence: Sequence, rows: Rows, positions: range) -> None:
-        has_speaker = sequence.speaker is not None and positions.start == 0
-        self._trunk(
-            mx.array(rows[positions.start : positions.stop]),
+    def prefill(self, sequence: Sequence, rows: Rows, positions: range, lane: int) -> None:
+        hidden, _ = self._trunk(
+            rows[positions.start : positions.stop],
             positions,
-            self.cache.prefill(len(self.slots), positions),
-            mx.array(np.asarray(sequence.speaker)) if has_speaker else None,
+            self.cache.prefill(len(self.slots), positions, lane),
+            None if positions.start else sequence.speaker,
         )
         mx.async_eval(self.cache.arrays())
+        # The cache keeps no NaN, so later steps would not show that the prompt overflowed.
+        if self._xp.isnan(hidden).any():
+            sequence.overflow()
 
     def remove(self, index: int) -> Sequence:
         order = list(range(len(self.slots)))
@@ -89,20 +93,20 @@ class Batch:
         removed = self.slots[index]
         self.slots = [self.slots[kept] for kept in order]
         self.cache.remove(index)
-        kept_rows = mx.array(order, mx.uint32)
+        kept_rows = self._xp.array(order, self._xp.uint32)
         self._rows, self._history = self._rows[kept_rows], self._history[kept_rows]
         return removed.sequence
 
     def build_step(self) -> Step:
         positions = [slot.position for slot in self.slots]
-        draws = np.stack([slot.sequence.draws[slot.step] for slot in self.slots])
+        draws = self._xp.array(np.stack([slot.sequence.draws[slot.step] for slot in self.slots]))
         hidden, routes = self._trunk(self._rows, positions, self.cache.step(positions))
-        codes, self._rows, self._history = self._sample(hidden, self._history, mx.array(draws))
+        codes, self._rows, self._history = self._sample(hidden, self._history, draws)
         for slot in self.slots:
             slot.step += 1
         return Step([slot.sequence for slot in self.slots], codes, routes)
 
-    def carried(self) -> list[mx.array]:
+    def carried(self) -> list[Tensor]:
         """Return the state to evaluate in each step, or it would pin a buffer for every step."""
         return [self._rows, self._history]
 
@@ -111,11 +115,12 @@ class Batch:
         mx.async_eval(step.codes, self.carried())
         return step
 
-    def _next_codes(
-        self, hidden: mx.array, history: mx.array, draws: mx.array
-    ) -> tuple[mx.array, mx.array, mx.array]:
+    @np.errstate(all="ignore")
+    def _next_codes(self, hidden: Tensor, history: Tensor, draws: Tensor) -> tuple[Tensor, ...]:
         """Return the sampled codes, the next input rows, and the history with the codes in it."""
-        codes = self._sampler(self._trunk.logits(hidden), history, draws)
-        no_text = mx.broadcast_to(self._trunk.config.text_vocab, (len(codes), 1))
-        history = mx.concatenate([history[..., 1:], codes[..., None]], axis=-1)
-        return codes, mx.concatenate([codes, no_text], axis=1), history
+        xp, codes = self._xp, self._sampler(self._trunk.logits(hidden), history, draws)
+        no_text = xp.broadcast_to(
+            xp.array(self._trunk.config.text_vocab, xp.int32), (len(codes), 1)
+        )
+        history = xp.concatenate([history[..., 1:], codes[..., None]], axis=-1)
+        return codes, xp.concatenate([codes, no_text], axis=1), history

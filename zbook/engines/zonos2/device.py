@@ -25,7 +25,7 @@ _this_thread = threading.local()
 
 
 @contextmanager
-def on_device() -> Iterator[None]:
+def on_device(buffer_bytes: int = _BUFFER_CACHE_BYTES) -> Iterator[None]:
     """Wrap MLX work: cap its buffer cache, and turn memory and GPU failures into ZbookErrors.
 
     No memory is wired (pinned in RAM). MLX wires any new buffer that fits under its limit, and
@@ -34,7 +34,7 @@ def on_device() -> Iterator[None]:
     is_worker = threading.current_thread() is not threading.main_thread()
     if is_worker and not hasattr(_this_thread, "streams"):
         _this_thread.streams = _StreamsOfThread()
-    cache_limit = mx.set_cache_limit(_BUFFER_CACHE_BYTES)
+    cache_limit = mx.set_cache_limit(buffer_bytes)
     try:
         yield
         mx.synchronize()

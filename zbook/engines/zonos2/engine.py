@@ -19,6 +19,7 @@ from zbook.engines.zonos2.checkpoint import Checkpoint, find_checkpoint, require
 from zbook.engines.zonos2.device import on_device
 from zbook.engines.zonos2.identity import identity_of
 from zbook.engines.zonos2.model import Model
+from zbook.engines.zonos2.placement import Lanes
 from zbook.engines.zonos2.prompt import Conditioning, Rows, build_prompt
 from zbook.engines.zonos2.scheduler import Scheduler
 from zbook.engines.zonos2.sequence import Sequence
@@ -44,7 +45,7 @@ class Zonos2:
 
     def __init__(self, checkpoint: Checkpoint, options: EngineOptions) -> None:
         self.checkpoint, self._options = checkpoint, options
-        self._backend = choose_backend(options.exact)
+        self._backend = choose_backend(options.exact, checkpoint.tier)
         widened = options.exact and checkpoint.quantization is None
         weight_bytes = checkpoint.weight_bytes * (2 if widened else 1)
         memory.require(weight_bytes, checkpoint.tier)
@@ -63,11 +64,13 @@ class Zonos2:
 
     @property
     def capacity(self) -> int:
-        config = self.checkpoint.config
-        length = round(
-            _USUAL_SECONDS * (self.checkpoint.codec.frame_rate + _USUAL_BYTES_PER_SECOND)
-        )
-        return self.scheduler().capacity(min(length, config.max_seqlen))
+        rows_a_second = self.checkpoint.codec.frame_rate / 2 + _USUAL_BYTES_PER_SECOND
+        return self.lanes().capacity(round(_USUAL_SECONDS * rows_a_second))
+
+    def lanes(self) -> Lanes:
+        """Return the layout of the cache within the memory at hand, without loading the model."""
+        cost = self._backend.cache_cost(self.checkpoint.config)
+        return Lanes(cost, self._cache_bytes, self._options.batch)
 
     @cached_property
     def model(self) -> Model:
@@ -102,7 +105,7 @@ class Zonos2:
         return self.model.new_batch(self._options.sampling, kind)
 
     def scheduler(self, batch: Batch | None = None) -> Scheduler:
-        return Scheduler(batch or self.new_batch(), self._cache_bytes, self._options.batch)
+        return Scheduler(batch or self.new_batch(), self.lanes())
 
     def sequence(self, request: Request, max_steps: int | None = None) -> Sequence:
         config, frame_rate = self.checkpoint.config, self.checkpoint.codec.frame_rate

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from zbook.audio import read_audio
 from zbook.engines.options import EngineOptions
 from zbook.engines.zonos2.backends import choose_backend
-from zbook.engines.zonos2.backends.seam import Backend
+from zbook.engines.zonos2.backends.interface import Backend
 from zbook.engines.zonos2.checkpoint import Checkpoint, find_checkpoint, require_memory_for_tier
 from zbook.engines.zonos2.device import on_device
 from zbook.engines.zonos2.speaker import SAMPLE_RATE, SpeakerEncoder

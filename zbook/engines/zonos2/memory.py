@@ -13,7 +13,7 @@ from zbook.machine import peak_process_bytes
 
 GB = 10**9
 TIER_BYTES = {"bf16": 15_650_000_000, "int8": 8_500_000_000, "int4": 6_080_000_000}
-WORKSPACE_BYTES = 1_700_000_000
+WORKSPACE_BYTES = 1_100_000_000
 """This covers Python, activations, takes on their way to disk, MLX's buffers and Whisper."""
 _ONE_CHUNK_BYTES = 350_000_000
 _DESKTOP_BYTES = 3 * GB

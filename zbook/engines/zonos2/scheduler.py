@@ -1,30 +1,28 @@
 """Decide which sequences decode together and which wait. This holds no tensors."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 
-from zbook.engines.zonos2.batch import Batch, Step
+from zbook.engines.zonos2.batch import Batch, Slot, Step
+from zbook.engines.zonos2.placement import Growth, Lanes
 from zbook.engines.zonos2.sequence import Sequence
 
-LARGEST_BATCH = 128
 _SHRINK_TO = 0.8
+# A sequence that has not ended is given this many more steps, even if it is past its estimate.
+_FEWEST_STEPS_LEFT = 200
+_LATEST_WEIGHT = 0.1
 
 
 class Scheduler:
-    def __init__(self, batch: Batch, cache_bytes: int, largest_batch: int | None) -> None:
-        self._batch, self._cache_bytes = batch, cache_bytes
-        self._planned_bytes = cache_bytes
-        self._largest_batch = largest_batch or LARGEST_BATCH
+    def __init__(self, batch: Batch, lanes: Lanes) -> None:
+        self._batch, self.lanes, self._planned_bytes = batch, lanes, lanes.budget
+        self._steps_taken = self._steps_expected = 1.0
+        """These are running means over finished sequences, which correct later estimates."""
         self._waiting: deque[Sequence] = deque()
         self._unread: Step | None = None
         self._finished: list[Sequence] = []
         self._withdrawn: set[Sequence] = set()
         self._has_shrunk = False
-
-    def capacity(self, length: int) -> int:
-        """Return how many sequences can all reach this length together."""
-        sizes = range(self._largest_batch, 0, -1)
-        return next((size for size in sizes if self._fits([length] * size)), 1)
 
     def run(self, next_sequence: Callable[[], Sequence | None]) -> Iterator[list[Sequence]]:
         """Yield the sequences that each step or slice of prefill finished, until none is left."""
@@ -32,8 +30,8 @@ class Scheduler:
             if self._withdrawn:
                 self._drop_withdrawn()
             # One newcomer a step keeps the others moving, and a freed slot is refilled at once.
-            if (newcomer := self._admit(next_sequence)) is not None:
-                for _ in self._batch.add(newcomer):
+            if (lane := self._find_lane(next_sequence)) is not None:
+                for _ in self._batch.add(self._waiting[0], lane):
                     yield []
                 self._waiting.popleft()
             if not (self._batch.slots or self._unread or self._finished):
@@ -51,43 +49,48 @@ class Scheduler:
         self._withdrawn.add(sequence)
 
     def shrink(self, for_good: bool = False) -> bool:
-        """Plan for less memory than the batch holds now. False if it cannot get any smaller."""
-        lengths = [slot.position + 1 for slot in self._batch.slots]
-        if not self._cache_bytes:
+        """Plan for less memory than the batch holds now. Return False if it cannot get smaller."""
+        if not self.lanes.budget:
             return False
-        held = min(self._cache_bytes, self._batch.cache.bytes_for(lengths)) if lengths[1:] else 0
-        self._cache_bytes = int(held * _SHRINK_TO)
+        held = min(self.lanes.budget, self._held_bytes()) if self._batch.slots[1:] else 0
+        self.lanes.budget = int(held * _SHRINK_TO)
         self._has_shrunk = True
         if for_good:
-            self._planned_bytes = self._cache_bytes
+            self._planned_bytes = self.lanes.budget
         return True
 
     def grow(self, spare_bytes: int) -> None:
         """Take back what `shrink` gave up, as far as this much spare memory allows."""
-        lengths = [slot.position + 1 for slot in self._batch.slots]
-        if self._cache_bytes < self._planned_bytes and lengths and spare_bytes > 0:
-            possible = min(self._planned_bytes, self._batch.cache.bytes_for(lengths) + spare_bytes)
-            self._cache_bytes = max(self._cache_bytes, possible)
+        if self.lanes.budget < self._planned_bytes and self._batch.slots and spare_bytes > 0:
+            possible = min(self._planned_bytes, self._held_bytes() + spare_bytes)
+            self.lanes.budget = max(self.lanes.budget, possible)
 
     def restart(self) -> None:
-        """After a failure on the device, go on from the codes that were read."""
+        """Empty the batch after a failure on the device, to go on from the codes that were read."""
         unread = self._unread.sequences if self._unread else []
         stopped = dict.fromkeys([*(slot.sequence for slot in self._batch.slots), *unread])
         self._waiting.extendleft(s for s in stopped if not (s.is_finished or s in self._waiting))
         self._unread = None
         self._batch.close()
 
-    def _admit(self, next_sequence: Callable[[], Sequence | None]) -> Sequence | None:
-        if len(self._batch.slots) >= self._largest_batch:
+    def _held_bytes(self) -> int:
+        return self.lanes.cost.bytes_for(slot.position + 1 for slot in self._batch.slots)
+
+    def _find_lane(self, next_sequence: Callable[[], Sequence | None]) -> int | None:
+        """Return the lane in which the first waiting sequence can start now, if there is one."""
+        if len(self._batch.slots) >= self.lanes.largest_batch:
             return None
         if not self._waiting:
             if (sequence := next_sequence()) is None:
                 return None
             self._waiting.append(sequence)
-        lengths = [slot.sequence.expected_length for slot in self._batch.slots]
-        if self._fits([*lengths, self._waiting[0].expected_length]):
-            return self._waiting[0]
-        return None
+        running = [(s.lane, self._growth(s.sequence, s.step)) for s in self._batch.slots]
+        return self.lanes.place(running, self._growth(self._waiting[0], self._waiting[0].steps))
+
+    def _growth(self, sequence: Sequence, step: int) -> Growth:
+        expected = round(sequence.expected_steps * self._steps_taken / self._steps_expected)
+        left = min(sequence.last_step - step, max(expected - step, _FEWEST_STEPS_LEFT))
+        return Growth(len(sequence.prompt) + step, left)
 
     def _drop_withdrawn(self) -> None:
         self._read()
@@ -98,16 +101,17 @@ class Scheduler:
         self._withdrawn.clear()
 
     def _fit_budget(self) -> None:
-        """Set the shortest sequences aside while the batch is too large. They go on later."""
-        while not self._fits(lengths := [slot.position + 1 for slot in self._batch.slots]):
-            self._read()
-            self._waiting.appendleft(self._batch.remove(lengths.index(min(lengths))))
+        """Take the shortest sequences out of each lane that is too full. They go on later."""
+        lanes: defaultdict[int, list[Slot]] = defaultdict(list)
+        for slot in sorted(self._batch.slots, key=lambda slot: -slot.position):
+            lanes[slot.lane].append(slot)
+        for lane, slots in lanes.items():
+            while slots and not self.lanes.holds(lane, [slot.position + 1 for slot in slots]):
+                self._read()
+                self._waiting.appendleft(self._batch.remove(self._batch.slots.index(slots.pop())))
         if self._has_shrunk:
             self._has_shrunk = False
             self._batch.cache.trim()
-
-    def _fits(self, lengths: list[int]) -> bool:
-        return len(lengths) <= 1 or self._batch.cache.bytes_for(lengths) <= self._cache_bytes
 
     def _read(self) -> None:
         if self._unread is not None:
@@ -119,4 +123,6 @@ class Scheduler:
         """Remove the sequences whose last step is queued, so that running ahead wastes none."""
         for index, slot in reversed(list(enumerate(self._batch.slots))):
             if slot.step >= slot.sequence.last_step:
-                self._batch.remove(index)
+                expected = self._batch.remove(index).expected_steps
+                self._steps_taken += _LATEST_WEIGHT * (slot.step - self._steps_taken)
+                self._steps_expected += _LATEST_WEIGHT * (expected - self._steps_expected)

@@ -26,15 +26,15 @@ class Sequence:
         self.prompt, self.speaker = prompt, speaker
         self.expected_steps = expected_steps
         self.last_step = max_steps
-        """The number of rows that there will be, as far as is known."""
+        """This is the number of rows that there will be, as far as is known."""
         self.eos_frame: int | None = None
         self.overflowed = False
         self.ignores_end = False
-        """For timing, where a chance end would shrink the batch."""
+        """This is set for timing, where a chance end would shrink the batch."""
         self.steps = 0
         self._codes = np.empty((max_steps, config.n_codebooks), np.int32)
         self.draws = np.random.default_rng(seed).random(self._codes.shape, np.float32)
-        """By step, so they depend on neither the batch nor an interruption."""
+        """These are drawn for every step now, so neither the batch nor a stop changes them."""
 
     @property
     def codes(self) -> Rows:
@@ -49,17 +49,16 @@ class Sequence:
     def length(self) -> int:
         return len(self.prompt) + self.steps
 
-    @property
-    def expected_length(self) -> int:
-        """Return its length at its end. One that has outrun the estimate is taken to end soon."""
-        return max(self.length, len(self.prompt) + min(self.expected_steps, self.last_step))
+    def overflow(self) -> None:
+        """Note that the arithmetic failed. No frame is kept, and the sequence ends soon."""
+        self.overflowed, self.eos_frame = True, 0
 
     def append(self, codes: list[int]) -> None:
         step, books = self.steps, self._config.n_codebooks
         self._codes[step] = codes
         self.steps += 1
         if NOT_A_NUMBER in codes:
-            self.overflowed, self.eos_frame = True, 0
+            self.overflow()
         elif self.eos_frame is None and self._config.eoa_id in codes and not self.ignores_end:
             highest_book = books - 1 - codes[::-1].index(self._config.eoa_id)
             self.eos_frame = max(0, step - highest_book)

@@ -4,7 +4,7 @@ import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
-from zbook.engines.zonos2.backends.seam import Backend, Filter
+from zbook.engines.zonos2.backends.interface import Backend, Filter
 from zbook.engines.zonos2.config import SpeakerConfig
 
 SAMPLE_RATE = 24_000
@@ -68,7 +68,7 @@ class SpeakerEncoder:
         bias = self._tensors[f"{name}.bias"].astype(mx.float32)
         if reach := dilation * (weight.shape[1] // 2):
             x = x[mx.array(np.pad(np.arange(len(x), dtype=np.int32), reach, mode="reflect"))]
-        return self._backend.convolution(Filter(weight, bias, dilation))(x)
+        return mx.array(self._backend.convolution(Filter(weight, bias, dilation))(x))
 
 
 def _statistics(x: mx.array, weights: mx.array) -> mx.array:

@@ -29,6 +29,11 @@ class Matrix:
         parts = {"weight": self.weight, "scales": self.scales, "offsets": self.offsets}
         return {name: part for name, part in parts.items() if part is not None}
 
+    def rows(self, order: mx.array) -> Matrix:
+        """Return a matrix that gives this one's outputs in another order."""
+        parts: dict = {name: part[order] for name, part in self.parts().items()}
+        return replace(self, **parts)
+
 
 def fuse(*matrices: Matrix) -> Matrix:
     """Return one matrix that gives the outputs of all, in order."""

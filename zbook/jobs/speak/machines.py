@@ -7,7 +7,7 @@ from typing import Protocol
 from zbook.engines.interface import Engine
 from zbook.engines.options import EngineOptions
 from zbook.jobs.store.takes import StoredTake
-from zbook.pipeline.check.listener import Listener
+from zbook.pipeline.check.listener import Listener, takes_at_once
 from zbook.pipeline.check.verdict import Verdict
 
 OpenEngine = Callable[[str, EngineOptions], Engine]
@@ -45,16 +45,16 @@ class ThisMachine:
 
 class _LocalListenQueue:
     def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="listen")
+        self._threads = ThreadPoolExecutor(takes_at_once(), thread_name_prefix="listen")
 
     def prepare(self, listener: Listener) -> None:
         listener.prepare()
 
     def listen(self, listener: Listener, take: StoredTake, spoken: str) -> Future[Verdict]:
-        return self._thread.submit(lambda: listener.judge(take.audio(), spoken))
+        return self._threads.submit(lambda: listener.judge(take.audio(), spoken))
 
     def wait(self, verdict: Future[Verdict]) -> None:
         wait([verdict], timeout=1)
 
     def close(self) -> None:
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        self._threads.shutdown(wait=False, cancel_futures=True)

@@ -44,18 +44,20 @@ class Worker:
         self._left = Counter(task.job.id for task in tasks)
         self._given_up: dict[str, str] = {}
         self._finished: deque[Job] = deque()
+        self._capacity = 1
 
     def run(self, engine: Engine) -> Iterator[Job]:
         """Yield each job as soon as nothing of it is left to do."""
         self._meter.report()
-        self._shorten_tail(engine.capacity)
+        self._capacity = engine.capacity
+        self._shorten_tail()
         try:
             while self._has_something_to_say() or self._listening:
-                if self._to_speak:
+                if self._may_speak():
                     for event in engine.speak(self._next_request):
                         self._receive(event)
                         yield from self._catch_up()
-                    if self._speaking or self._to_speak:
+                    if self._speaking or self._may_speak():
                         raise ZbookError(
                             f"{engine.description} stopped before it had spoken every chunk."
                         )
@@ -68,9 +70,10 @@ class Worker:
         finally:
             self._listen_queue.close()
 
-    def _shorten_tail(self, capacity: int) -> None:
+    def _shorten_tail(self) -> None:
         """Start the last batch longest first, or a long chunk would decode alone at the end."""
-        tail = [self._untouched.pop() for _ in range(min(2 * capacity - 2, len(self._untouched)))]
+        count = min(2 * self._capacity - 2, len(self._untouched))
+        tail = [self._untouched.pop() for _ in range(count)]
         tail.sort(key=lambda task: task.stored.chunk.seconds, reverse=True)
         self._untouched.extend(tail)
 
@@ -80,8 +83,20 @@ class Worker:
             self._advance(self._untouched.popleft())
         return bool(self._to_speak)
 
-    def _next_request(self) -> Request | None:
+    def _may_speak(self) -> bool:
+        """Return whether a request waits, and need not be held back to fill the last batch.
+
+        When listening is behind, the last batch waits for it, so that the retakes join that batch.
+        The retakes of that batch then wait for each other.
+        """
         if not self._has_something_to_say():
+            return False
+        is_last_batch = len(self._untouched) + len(self._to_speak) < self._capacity
+        unheard = self._capacity if self._untouched or self._speaking else 0
+        return not is_last_batch or len(self._listening) <= unheard
+
+    def _next_request(self) -> Request | None:
+        if not self._may_speak():
             return None
         voice, step = self._to_speak.popleft()
         key, part = step.key, step.part

@@ -20,6 +20,7 @@ _LANGUAGES = {
     "base": "es pt",
     "small": "ca de fi fr id it ja ko ms nl no pl ru sv th tr uk vi zh",
 }
+_THREADS, _MOST_AT_ONCE = 2, 8
 
 
 def whisper_size(language: str) -> str | None:
@@ -28,8 +29,13 @@ def whisper_size(language: str) -> str | None:
     return next((size for size, codes in _LANGUAGES.items() if code in codes.split()), None)
 
 
+def takes_at_once() -> int:
+    """Return how many takes are listened to side by side, which scales better than threads do."""
+    return min(max(1, usable_cores() // _THREADS), _MOST_AT_ONCE)
+
+
 class Listener:
-    """Judges takes in one language, for one thread at a time."""
+    """Judges takes in one language. Once prepared, it serves `takes_at_once` threads."""
 
     def __init__(self, language: str) -> None:
         size = whisper_size(language)
@@ -52,6 +58,6 @@ class Listener:
     def _whisper(self) -> Whisper:
         from zbook.pipeline.check.whisper import Whisper
 
-        # The engine needs cores too, and such small models gain little from more.
-        threads = min(4, max(1, usable_cores() // 2))
-        return Whisper(self._size, pace_language(self.language), threads)
+        # On two cores, the engine needs the other one.
+        threads = min(_THREADS, max(1, usable_cores() // 2))
+        return Whisper(self._size, pace_language(self.language), threads, takes_at_once())

@@ -21,7 +21,7 @@ _TOKENS_PER_SECOND = 14
 
 
 class Whisper:
-    def __init__(self, size: str, language: str, threads: int) -> None:
+    def __init__(self, size: str, language: str, threads: int, at_once: int = 1) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         from faster_whisper import WhisperModel
         from faster_whisper.tokenizer import Tokenizer
@@ -29,7 +29,12 @@ class Whisper:
         folder = whisper_folder(size)
         try:
             self._model = WhisperModel(
-                str(folder), "cpu", compute_type="int8", cpu_threads=threads, local_files_only=True
+                str(folder),
+                "cpu",
+                compute_type="int8",
+                cpu_threads=threads,
+                num_workers=at_once,
+                local_files_only=True,
             )
         # The tokenizer's errors have no closer base class.
         except Exception as error:

@@ -5,12 +5,13 @@ import sys
 
 import mlx.core as mx
 
+from zbook.engines.zonos2.backends.interface import Backend
 from zbook.engines.zonos2.backends.plain import PlainBackend
-from zbook.engines.zonos2.backends.seam import Backend
 from zbook.engines.zonos2.memory import has_gpu
 
 
-def choose_backend(exact: bool) -> Backend:
+def choose_backend(exact: bool, tier: str = "bf16") -> Backend:
+    """Return the backend for this machine. A CPU keeps a quantised tier's cache in 8 bits."""
     if not has_gpu():
         # On a CPU, MLX compiles by calling the system's C++ compiler, for seconds at a time.
         mx.disable_compile()
@@ -23,7 +24,7 @@ def choose_backend(exact: bool) -> Backend:
         os.environ.setdefault("GOMP_SPINCOUNT", "1000")
         from zbook.engines.zonos2.backends.cpu import CpuBackend
 
-        return CpuBackend()
+        return CpuBackend(cache_bits=16 if tier == "bf16" else 8)
     return PlainBackend(mx.bfloat16 if has_gpu() else mx.float32)
 
 

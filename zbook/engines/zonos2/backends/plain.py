@@ -1,27 +1,45 @@
 """Run the costly operations in plain MLX, which is the path for Metal, CUDA and `--exact`."""
 
+import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
-from zbook.engines.zonos2.backends.plain_cache import PlainCache
-from zbook.engines.zonos2.backends.seam import Cache, Convolution, FeedForward, Filter, Linear
+from zbook.engines.zonos2.backends.interface import (
+    Cache,
+    Convolution,
+    FeedForward,
+    Filter,
+    HeadRotation,
+    Linear,
+)
+from zbook.engines.zonos2.backends.plain_cache import PlainCache, cache_cost
 from zbook.engines.zonos2.config import TrunkConfig
 from zbook.engines.zonos2.memory import has_gpu
+from zbook.engines.zonos2.placement import CacheCost
+from zbook.engines.zonos2.tuning import remembered
 from zbook.engines.zonos2.weights import Matrix
 
-SORT_FROM_ROWS = 64
-"""Metal's grouped kernel needs sorted rows, four to an expert. Below that, sorting only costs."""
+GROUPED_ROWS = 64
+"""From so many sorted rows up, Metal reads each expert once. Below, it reads one for every row."""
+_TIMED_ROWS, _TIMED_CALLS = (56, 48, 40, 32, 24, 16, 8), 5
 
 
 class PlainBackend:
-    exp, tanh, erf = staticmethod(mx.exp), staticmethod(mx.tanh), staticmethod(mx.erf)
+    xp: Any = mx
+    rounds_filters = False
+    compile, erf = staticmethod(mx.compile), staticmethod(mx.erf)
+    softmax, put_along_axis = staticmethod(mx.softmax), staticmethod(mx.put_along_axis)
 
     def __init__(self, dtype: mx.Dtype) -> None:
         self.dtype = dtype
         gpu = "Metal" if mx.metal.is_available() else "CUDA"
         self.name = gpu if has_gpu() else "CPU (plain MLX)"
+        self.choices = {"experts_grouped_from_rows": GROUPED_ROWS}
 
     def linear(
         self, matrix: Matrix, bias: mx.array | None = None, dtype: mx.Dtype | None = None
@@ -34,17 +52,34 @@ class PlainBackend:
         mx.eval(added, transposed)
         return lambda x: mx.addmm(added, x, transposed)
 
+    def norm(self, weight: mx.array, eps: float, dtype: mx.Dtype) -> Linear:
+        weight = weight.astype(mx.float32)
+        mx.eval(weight)
+        if dtype == mx.float32:
+            return lambda x: mx.fast.rms_norm(x, weight, eps)
+        # MLX's own norm would need a second kernel for the cast, and here the scaling joins that.
+        return lambda x: (x * _inverse_rms(x, eps) * weight).astype(dtype)
+
+    def head_rotation(self, scales: mx.array, heads: int, eps: float) -> HeadRotation:
+        return _PlainHeadRotation(scales, heads, eps)
+
     def feed_forward(self, up_gate: Matrix, down: Matrix) -> FeedForward:
-        return _FeedForward(self._load(up_gate), self._load(down))
+        layer = _PlainFeedForward(self._load(up_gate), self._load(down))
+        if down.weight.ndim == 3 and has_gpu():
+            sizes = f"{up_gate.weight.nbytes} and {down.weight.nbytes} bytes in {self.dtype}"
+            self.choices["experts_grouped_from_rows"] = layer.group_from_rows = remembered(
+                f"rows from which to group experts of {sizes}", partial(layer.time, self.dtype)
+            )
+        return layer
 
     def convolution(self, filter: Filter) -> Convolution:
-        return _Convolution(filter)
+        return _PlainConvolution(filter)
 
     def cache(self, config: TrunkConfig) -> Cache:
         return PlainCache(config, self.dtype)
 
-    def kth_largest(self, x: mx.array, k: int) -> mx.array:
-        return mx.partition(x, -k, axis=-1)[..., -k, None]
+    def cache_cost(self, config: TrunkConfig) -> CacheCost:
+        return cache_cost(config, self.dtype)
 
     def _load(self, matrix: Matrix, dtype: mx.Dtype | None = None) -> Matrix:
         parts: dict = {
@@ -55,29 +90,89 @@ class PlainBackend:
         return replace(matrix, **parts)
 
 
-class _FeedForward:
+class _PlainHeadRotation:
+    """All heads pass through the same kernels, so keys and values stay side by side for one write.
+
+    A head without a scale is turned by no angle, and takes none of its normalised self.
+    """
+
+    def __init__(self, scales: mx.array, heads: int, eps: float) -> None:
+        self._eps, self._is_turned = eps, (mx.arange(heads) < len(scales))[:, None, None]
+        self._signs = self._is_turned * mx.array([[-1.0], [1.0]])
+        self._normed_share = mx.pad(scales.astype(mx.float32), (0, heads - len(scales)))[:, None]
+        self._raw_share = 1.0 - self._is_turned[..., 0]
+        mx.eval(self._is_turned, self._signs, self._normed_share, self._raw_share)
+
+    def __call__(self, x: mx.array, cosines: mx.array, sines: mx.array) -> mx.array:
+        heads, half = len(self._signs), cosines.shape[-1]
+        halves = x[:, : heads * 2 * half].reshape(len(x), heads, 2, half)
+        kept = mx.where(self._is_turned, cosines[:, None, None], 1)
+        turned = halves * kept + halves[:, :, ::-1] * (sines[:, None, None] * self._signs)
+        turned = turned.reshape(len(x), heads, -1)
+        # A rotation keeps lengths, so the norm may come after it.
+        factors = _inverse_rms(turned, self._eps) * self._normed_share + self._raw_share
+        return (turned * factors).astype(x.dtype)
+
+
+def _inverse_rms(x: mx.array, eps: float) -> mx.array:
+    return mx.rsqrt((x[..., None, :] @ x[..., None]).squeeze(-1) / x.shape[-1] + eps)
+
+
+class _PlainFeedForward:
     def __init__(self, up_gate: Matrix, down: Matrix) -> None:
         self._up_gate, self._down = up_gate, down
+        self.group_from_rows = GROUPED_ROWS
+        """From so many rows up, they are sorted by expert and padded to GROUPED_ROWS."""
 
     def __call__(self, x: mx.array, experts: mx.array | None = None) -> mx.array:
         if experts is None:
             return _product(self._down, _gated(_product(self._up_gate, x)))
-        if experts.size < SORT_FROM_ROWS:
-            return self._gathered(x[:, None, None], experts, is_sorted=False).squeeze(-2)
+        return (self._singly if experts.size < self.group_from_rows else self._grouped)(x, experts)
+
+    def time(self, dtype: mx.Dtype) -> int:
+        """Time both ways on this device, and return the fewest rows from which grouping wins."""
+        count, width, _ = self._down.weight.shape
+        random, fewest = np.random.default_rng(0), GROUPED_ROWS
+        for rows in _TIMED_ROWS:
+            x = mx.array(random.standard_normal((rows, width), np.float32)).astype(dtype)
+            experts = mx.array(random.integers(0, count, (rows, 1), np.uint32))
+            grouped, singly = (_seconds(way, x, experts) for way in (self._grouped, self._singly))
+            if grouped >= singly:
+                break
+            fewest = rows
+        return fewest
+
+    def _singly(self, x: mx.array, experts: mx.array) -> mx.array:
+        return self._gathered(x[:, None, None], experts, is_sorted=False).squeeze(-2)
+
+    def _grouped(self, x: mx.array, experts: mx.array) -> mx.array:
         rows, chosen = experts.shape
         order = mx.argsort(experts.flatten())
+        if len(order) < GROUPED_ROWS:
+            # The last row is repeated, so the padding reads no further expert.
+            order = order[mx.array(np.minimum(np.arange(GROUPED_ROWS), len(order) - 1))]
         inputs = x[order if chosen == 1 else order // chosen]
         y = self._gathered(inputs[:, None], experts.flatten()[order], is_sorted=True)
         # Every row is overwritten, so the sorted input serves as the buffer.
         inputs[order] = y.squeeze(1)
-        return inputs.reshape(rows, chosen, -1)
+        return inputs[: experts.size].reshape(rows, chosen, -1)
 
     def _gathered(self, x: mx.array, experts: mx.array, is_sorted: bool) -> mx.array:
         hidden = _gated(_gathered_product(self._up_gate, x, experts, is_sorted))
         return _gathered_product(self._down, hidden, experts, is_sorted)
 
 
-class _Convolution:
+def _seconds(way: Callable[..., mx.array], x: mx.array, experts: mx.array) -> float:
+    """Return the best time of a few calls, since the first may have to build its kernels."""
+    times = []
+    for _ in range(_TIMED_CALLS):
+        start = time.perf_counter()
+        mx.eval(way(x, experts))
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+class _PlainConvolution:
     def __init__(self, filter: Filter) -> None:
         self._filter = replace(filter, weight=mx.contiguous(filter.weight))
         mx.eval(self._filter.weight, filter.bias, [] if filter.alpha is None else filter.alpha)

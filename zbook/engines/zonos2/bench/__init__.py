@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 import mlx.core as mx
@@ -16,6 +16,7 @@ from zbook.engines.options import EngineOptions
 from zbook.engines.zonos2.batch import Batch, Step
 from zbook.engines.zonos2.bench.floor import Machine, floor_rtf
 from zbook.engines.zonos2.bench.graph import step_nodes
+from zbook.engines.zonos2.bench.simulation import SimulatedBatch, SimulatedSequence
 from zbook.engines.zonos2.bench.synthetic import synthetic_checkpoint
 from zbook.engines.zonos2.checkpoint import settle_tier
 from zbook.engines.zonos2.codec import WINDOW_FRAMES
@@ -32,7 +33,12 @@ log = logging.getLogger(__name__)
 
 CHUNK_SECONDS, CHUNK_CHARS = 40, 600
 _ROUNDS, _STEPS_A_ROUND, _TIMED_PROMPTS, _TIMED_WINDOWS = 6, 6, 3, 8
+# The mix of ages has settled after so many chunks' time, and is watched for so many more.
+_SETTLING, _WATCHED, _STEPS_BETWEEN_LOOKS = 2, 3, 37
 _TEXT = "The tide went out at dusk, and Mara walked the quay to count her father's boats. "
+
+Ages = list[tuple[int, int]]
+"""These are the steps so far and the lane of each sequence in a batch."""
 
 
 @dataclass(frozen=True)
@@ -48,16 +54,16 @@ class Timing:
 
 
 class _FilledBatch(Batch):
-    """Fills the cache with random numbers, as getting there by decoding would take an hour."""
+    """This fills the cache with random numbers, as getting there by decoding would take an hour."""
 
     last_step: Step
 
-    def prefill(self, sequence: Sequence, rows: Rows, positions: range) -> None:
-        config, span = self._trunk.config, self.cache.prefill(len(self.slots), positions)
+    def prefill(self, sequence: Sequence, rows: Rows, positions: range, lane: int) -> None:
+        config, span = self._trunk.config, self.cache.prefill(len(self.slots), positions, lane)
         shape = (len(positions), 2, config.n_kv_heads, config.head_dim)
-        noise = mx.array(np.random.default_rng(positions.start).standard_normal(shape, np.float32))
+        noise = np.random.default_rng(positions.start).standard_normal(shape, np.float32)
         for layer in range(config.n_layers):
-            span.store(layer, noise)
+            span.store(layer, self._xp.asarray(noise, self._backend.dtype))
         mx.eval(self.cache.arrays())
 
     def queue_step(self) -> Step:
@@ -90,6 +96,7 @@ def run_bench(options: EngineOptions, synthetic: bool) -> dict[str, Any]:
         "peak_gb": peak_bytes() / GB,
         "graph_nodes_per_step": nodes,
         **_routing(timing.routes, checkpoint.config.moe_n_experts),
+        **engine.model.choices,
         "load_seconds": load_seconds,
         "read_gb_per_second": machine.read_bytes_per_second / GB,
         "float32_gflops": machine.float32_per_second / GB,
@@ -100,25 +107,34 @@ def run_bench(options: EngineOptions, synthetic: bool) -> dict[str, Any]:
 def time_chunk(
     engine: Zonos2, rounds: int, before_round: Callable[[], None] = lambda: None
 ) -> Timing:
-    """Time the prompt, the steps and the codec of a 40 s chunk, in a batch of full size."""
+    """Time the prompt, the steps and the codec of a 40 s chunk, in the batch of a long book."""
     chunk = _chunk(engine, seed=0)
-    frames, size = chunk.expected_steps, engine.scheduler().capacity(chunk.expected_length)
-    with on_device():
-        with closing(engine.new_batch()) as batch:
-            prompt_seconds = _time_prompts(engine, batch, min(rounds, _TIMED_PROMPTS))
-        with closing(engine.new_batch(_FilledBatch)) as batch:
-            # Half-way through a chunk, a step has its mean cost.
-            steps = _steps_from(engine, batch, size, frames // 2)
-            step_seconds, routes = _time_steps(batch, steps, rounds, before_round)
-            # At its end the cache is largest, and the codec's work comes on top.
-            list(islice(_steps_from(engine, batch, size, frames - 2), 2))
-            frame_seconds = _time_codec(engine, min(2 * rounds, _TIMED_WINDOWS))
+    frames, (usual, fullest) = chunk.expected_steps, _usual_and_fullest(engine, chunk)
+    with on_device(), closing(engine.new_batch(_FilledBatch)) as batch:
+        # The codec's and a prompt's activations come on top of the cache at its largest.
+        list(islice(_steps_from(engine, batch, fullest[:-1]), 2))
+        frame_seconds = _time_codec(engine, min(2 * rounds, _TIMED_WINDOWS))
+        prompt_seconds = _time_prompts(engine, min(rounds, _TIMED_PROMPTS))
+        steps = _steps_from(engine, batch, usual)
+        row_seconds, routes = _time_steps(batch, steps, rounds, before_round)
     parts = {
         "prompt_rtf": prompt_seconds / CHUNK_SECONDS,
-        "decode_rtf": step_seconds / size * frames / CHUNK_SECONDS,
+        "decode_rtf": row_seconds * frames / CHUNK_SECONDS,
         "codec_rtf": frame_seconds * frames / CHUNK_SECONDS,
     }
-    return Timing(parts, size, routes)
+    return Timing(parts, len(usual), routes)
+
+
+def _usual_and_fullest(engine: Zonos2, chunk: Sequence) -> tuple[Ages, Ages]:
+    """Simulate a long book. Return the batch nearest to its mean, and its largest in memory."""
+    prompt, frames = len(chunk.prompt), chunk.expected_steps
+    book = (SimulatedSequence(range(prompt), frames, frames, 2 * frames) for _ in count())
+    watched = _SETTLING * frames, (_SETTLING + _WATCHED) * frames, _STEPS_BETWEEN_LOOKS
+    steps = islice(SimulatedBatch().run(engine.lanes(), book), *watched)
+    batches = [[(slot.step, slot.lane) for slot in slots] for slots in steps if slots]
+    sizes = np.array([(len(ages), sum(prompt + step for step, _ in ages)) for ages in batches])
+    nearest = np.abs(sizes / sizes.mean(axis=0) - 1).sum(axis=1).argmin()
+    return batches[nearest], batches[sizes[:, 1].argmax()]
 
 
 def _chunk(engine: Zonos2, seed: int) -> Sequence:
@@ -130,43 +146,45 @@ def _chunk(engine: Zonos2, seed: int) -> Sequence:
     )
 
 
-def _time_prompts(engine: Zonos2, batch: Batch, prompts: int) -> float:
+def _time_prompts(engine: Zonos2, prompts: int) -> float:
     times = []
     for seed in range(1 + prompts):
-        start = time.perf_counter()
-        list(batch.add(_chunk(engine, seed)))
-        mx.synchronize()
-        times.append(time.perf_counter() - start)
+        with closing(engine.new_batch()) as batch:
+            start = time.perf_counter()
+            list(batch.add(_chunk(engine, seed)))
+            mx.synchronize()
+            times.append(time.perf_counter() - start)
     return float(np.mean(times[1:]))
 
 
-def _steps_from(engine: Zonos2, batch: Batch, size: int, step: int) -> Iterator[object]:
-    """Return the decoding steps of a batch whose every slot is at this step of its chunk."""
+def _steps_from(engine: Zonos2, batch: Batch, ages: Ages) -> Iterator[object]:
+    """Return the decoding steps of a batch that starts at these ages."""
     config, random = engine.checkpoint.config, np.random.default_rng(0)
     batch.close()
-    for seed in range(size):
+    for seed, (step, lane) in enumerate(ages):
         sequence = _chunk(engine, seed)
         sequence.ignores_end = True
         for codes in random.integers(0, config.codebook_size, (step, config.n_codebooks)).tolist():
             sequence.append(codes)
-        list(batch.add(sequence))
+        list(batch.add(sequence, lane))
     return engine.scheduler(batch).run(lambda: None)
 
 
 def _time_steps(
     batch: Batch, steps: Iterator[object], rounds: int, before_round: Callable[[], None]
 ) -> tuple[float, list[np.ndarray]]:
+    """Return the seconds that a step takes for each of its rows, and the experts that it chose."""
     assert isinstance(batch, _FilledBatch)
-    seconds, routes = 0.0, []
+    seconds, timed = 0.0, []
     for _ in range(rounds):
         mx.synchronize()
         before_round()
         next(steps)
         start = time.perf_counter()
-        routes += [batch.last_step.routes for _ in islice(steps, _STEPS_A_ROUND)]
+        timed += [batch.last_step for _ in islice(steps, _STEPS_A_ROUND)]
         seconds += time.perf_counter() - start
-    chosen = [np.array(route.experts).ravel() for step in routes for route in step]
-    return seconds / len(routes), chosen
+    chosen = [np.array(route.experts).ravel() for step in timed for route in step.routes]
+    return seconds / sum(len(step.sequences) for step in timed), chosen
 
 
 def _time_codec(engine: Zonos2, count: int) -> float:

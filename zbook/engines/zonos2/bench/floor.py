@@ -13,10 +13,11 @@ from zbook.engines.zonos2 import layout
 from zbook.engines.zonos2.backends import uses_cpu_kernels
 from zbook.engines.zonos2.checkpoint import Checkpoint
 
-_READ_BYTES = 1 << 30
+# This is far more than a processor caches, and it fits into the workspace beside a full batch.
+_READ_BYTES = 1 << 29
 
 Work = Callable[[], float]
-"""Returns the bytes read or the operations done."""
+"""This returns the bytes read or the operations done."""
 
 
 class Machine:

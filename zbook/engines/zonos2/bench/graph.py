@@ -19,13 +19,13 @@ from zbook.engines.zonos2.sequence import Sequence
 from zbook.engines.zonos2.trunk import Trunk
 from zbook.engines.zonos2.weights import TrunkWeights
 
-BATCH = 64
+BATCH, _LANES = 64, 13
 _VIEWS = "Reshape Broadcast Transpose ExpandDims Squeeze Slice Flatten Unflatten"
 
 
 class _UnfilledBatch(Batch):
-    def prefill(self, sequence: Sequence, rows: Rows, positions: range) -> None:
-        self.cache.prefill(len(self.slots), positions)
+    def prefill(self, sequence: Sequence, rows: Rows, positions: range, lane: int) -> None:
+        self.cache.prefill(len(self.slots), positions, lane)
 
 
 def step_nodes(config: TrunkConfig, quantization: Quantization | None) -> Counter[str]:
@@ -41,7 +41,8 @@ def step_nodes(config: TrunkConfig, quantization: Quantization | None) -> Counte
     speaker = np.zeros(config.speaker_lda_dim, np.float32)
     for slot in range(BATCH):
         prompt = build_prompt(config, "a" * slot, Conditioning())
-        list(batch.add(Sequence(config, prompt, speaker, seed=0, expected_steps=1, max_steps=1)))
+        sequence = Sequence(config, prompt, speaker, seed=0, expected_steps=1, max_steps=1)
+        list(batch.add(sequence, lane=slot % _LANES))
     mx.eval(batch.carried(), batch.cache.arrays())
 
     graph = io.StringIO()

@@ -1,6 +1,7 @@
 """Pass arrays between MLX and NumPy, and do elementwise maths in a form that vectorises."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import mlx.core as mx
@@ -8,13 +9,13 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from zbook.engines.zonos2.backends.cpu.target import CACHE_LINE
-from zbook.engines.zonos2.backends.cpu.tiles import kernel
+from zbook.engines.zonos2.backends.cpu.tiles import inline_kernel, kernel
 
 Array = NDArray[Any]
 f32 = np.float32
 
 
-def floats(x: mx.array) -> Array:
+def floats(x: mx.array | Array) -> Array:
     return np.ascontiguousarray(x, f32)
 
 
@@ -22,26 +23,15 @@ def bf16_bits(x: mx.array) -> Array:
     return np.ascontiguousarray(x.astype(mx.bfloat16).view(mx.uint16))
 
 
-def to_mlx(array: Array) -> mx.array:
-    """Copy an array to MLX. For small ones, that is quicker than having MLX allocate."""
-    return mx.array(np.ascontiguousarray(array))
-
-
-def new_output(*shape: int) -> tuple[mx.array, Array]:
-    """Return a large MLX array, and a NumPy view through which a kernel fills it."""
-    output = mx.empty(shape)
-    return output, np.asarray(output)
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Return zeros that start on a cache line, as a load across two lines costs double."""
+def aligned(make: Callable[..., Array], shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Return a new array that starts on a cache line, as a load across two lines costs double."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    buffer = np.zeros(size + CACHE_LINE, np.uint8)
+    buffer = make(size + CACHE_LINE, np.uint8)
     start = -buffer.ctypes.data % CACHE_LINE
     return buffer[start : start + size].view(dtype).reshape(shape)
 
 
-@kernel
+@inline_kernel
 def address(array: Array) -> int:
     return np.int64(array.ctypes.data)  # type: ignore[return-value]
 
@@ -62,6 +52,28 @@ def to_bf16(value: Any) -> Any:
 
 
 @kernel
+def from_bf16(bits: Any) -> Any:
+    return np.uint32(np.uint32(bits) << np.uint32(16)).view(np.float32)
+
+
+@kernel
+def magnitude_bits(value: Any) -> Any:
+    """Return the bits of abs(value). They order as it does, and an integer maximum vectorises."""
+    return np.int32(f32(value).view(np.int32) & 0x7FFFFFFF)
+
+
+@inline_kernel
+def round_pairs(values: Array, count: int, scale: Any, words: Array) -> None:
+    """Round `values * scale` to 16-bit integers. Word i holds those at i and at i + count."""
+    later = values[count:]
+    for i in range(count):
+        # Adding this leaves the nearest integer in the low bits of a float32.
+        low = f32(values[i] * scale + f32(3 << 22)).view(np.int32)
+        high = f32(later[i] * scale + f32(3 << 22)).view(np.int32)
+        words[i] = np.int32(low & 0xFFFF | high << 16)
+
+
+@inline_kernel
 def narrow(values: Array, bf16: Array) -> None:
     for i in range(len(values)):
         bf16[i] = to_bf16(values[i])

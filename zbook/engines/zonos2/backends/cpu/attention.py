@@ -1,175 +1,230 @@
-"""Attend over a bfloat16 cache. Each sequence owns a list of blocks, so none is ever copied.
+"""Write to the blocks of the CPU's cache, and attend over them.
 
-A block is [layers, key heads, keys then values]. Both are stored as panels: keys with positions
-side by side, values with channels side by side.
+One head of a block is its keys and then its values, both as panels: keys with positions side by
+side, and values with channels side by side. A packed head ends with four rows of float32, which
+are each channel's lowest value and step, for the keys and for the values.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
-import mlx.core as mx
 import numpy as np
-from numba import carray, get_num_threads, prange
+from numba import carray, prange
 
 from zbook.engines.zonos2.backends.cpu.arrays import (
     Array,
     address,
-    aligned_zeros,
     exp,
     f32,
-    floats,
+    from_bf16,
+    magnitude_bits,
     narrow,
+    round_pairs,
     scratch,
     to_bf16,
-    to_mlx,
 )
 from zbook.engines.zonos2.backends.cpu.target import PANEL
-from zbook.engines.zonos2.backends.cpu.tiles import add_product, kernel, parallel_kernel
+from zbook.engines.zonos2.backends.cpu.tiles import (
+    add_product,
+    byte_product,
+    inline_kernel,
+    kernel,
+    parallel_kernel,
+)
 from zbook.engines.zonos2.backends.cpu.vectors import claim, largest, pointer
-from zbook.engines.zonos2.backends.seam import CACHE_BLOCK, Span, round_up
-from zbook.engines.zonos2.config import TrunkConfig
 
-_NO_SCORE = f32(-1e30)
-
-
-class BlockCache:
-    def __init__(self, config: TrunkConfig) -> None:
-        part = CACHE_BLOCK * round_up(config.head_dim, PANEL)
-        self._block_shape = (config.n_layers, config.n_kv_heads, 2, part)
-        self._block_bytes = 2 * int(np.prod(self._block_shape))
-        self._slots: list[list[Array]] = []
-
-    def prefill(self, slot: int, positions: range) -> Span:
-        if slot == len(self._slots):
-            self._slots.append([])
-        addresses = self._addresses([slot], [positions[-1]])
-        return _Span(self._block_shape, addresses.repeat(len(positions), axis=0), positions)
-
-    def step(self, positions: Sequence[int]) -> Span:
-        addresses = self._addresses(range(len(positions)), positions)
-        return _Span(self._block_shape, addresses, positions)
-
-    def remove(self, slot: int) -> None:
-        self._slots[slot] = self._slots[-1]
-        self._slots.pop()
-
-    def trim(self) -> None:
-        """Do nothing, as a sequence's blocks are freed with it."""
-
-    def bytes_for(self, lengths: Sequence[int]) -> int:
-        return sum(-(-length // CACHE_BLOCK) for length in lengths) * self._block_bytes
-
-    def arrays(self) -> list[mx.array]:
-        return []
-
-    def _addresses(self, slots: Sequence[int], positions: Sequence[int]) -> Array:
-        table = np.zeros((len(slots), max(positions) // CACHE_BLOCK + 1), np.int64)
-        for row, slot, position in zip(table, slots, positions, strict=True):
-            blocks = self._slots[slot]
-            while len(blocks) <= position // CACHE_BLOCK:
-                blocks.append(aligned_zeros(self._block_shape, np.uint16))
-            row[: len(blocks)] = [block.ctypes.data for block in blocks]
-        return table
-
-
-class _Span:
-    def __init__(self, shape: tuple[int, ...], blocks: Array, positions: Sequence[int]) -> None:
-        _, self._heads, _, self._part = shape
-        self._blocks, self._positions = blocks, np.asarray(positions, np.int64)
-
-    def store(self, layer: int, keys_values: mx.array) -> None:
-        _store(self._in_layer(layer), self._positions, self._part, floats(keys_values))
-
-    def attend(self, layer: int, queries: mx.array) -> mx.array:
-        out = np.empty(queries.shape, f32)
-        shape = (len(queries), self._heads, -1, queries.shape[-1])
-        _attend(
-            self._in_layer(layer),
-            self._positions,
-            self._part,
-            floats(queries).reshape(shape),
-            out.reshape(shape),
-            get_num_threads(),
-        )
-        return to_mlx(out)
-
-    def _in_layer(self, layer: int) -> Array:
-        return self._blocks + layer * self._heads * 4 * self._part
-
-
-@parallel_kernel
-def _store(blocks: Array, positions: Array, part: int, keys_values: Array) -> None:
-    rows, _, heads, size = keys_values.shape
-    for row in prange(rows):
-        block, place = divmod(positions[row], CACHE_BLOCK)
-        stored = carray(pointer(blocks[row, block]), (heads, 2, part), np.uint16)
-        key_start = place // PANEL * size * PANEL + place % PANEL * 2
-        value_start = place // 2 * 2 * PANEL + place % 2
-        for head in range(heads):
-            for i in range(size):
-                key_at = key_start + i // 2 * 2 * PANEL + i % 2
-                value_at = value_start + i // PANEL * CACHE_BLOCK * PANEL + i % PANEL * 2
-                stored[head, 0, key_at] = to_bf16(keys_values[row, 0, head, i])
-                stored[head, 1, value_at] = to_bf16(keys_values[row, 1, head, i])
+BLOCK = 128
+_NO_SCORE, _INT16, _LOG2_E = f32(-1e30), f32(32767), f32(np.log2(np.e))
 
 
 @kernel
-def _weigh(
-    scores: Array, count: int, scale: Any, running: Array, weights: Array, sums: Array
-) -> None:
-    """Add one block to a running softmax, which holds each head's top score and total weight."""
-    for head in range(len(scores)):
-        for i in range(count, CACHE_BLOCK):
-            scores[head, i] = _NO_SCORE
-        highest = max(running[head, 0], largest(address(scores[head]), CACHE_BLOCK))
-        total = f32(0)
-        for i in range(CACHE_BLOCK):
-            weight = exp((scores[head, i] - highest) * scale)
-            weights[head, i], scores[head, i] = to_bf16(weight), 0
-            total += weight
-        fade = exp((running[head, 0] - highest) * scale)
-        running[head, 0], running[head, 1] = highest, running[head, 1] * fade + total
-        for i in range(sums.shape[1]):
-            sums[head, i] *= fade
+def _width(size: int) -> int:
+    return -(-size // PANEL) * PANEL
+
+
+@kernel
+def head_bytes(size: int, bits: int) -> int:
+    return _width(size) * (4 * BLOCK if bits == 16 else 2 * BLOCK + 16)
+
+
+@kernel
+def _open_index(depth: int, place: int, column: int) -> int:
+    """Return where a number lies in bfloat16 panels, whose words hold two neighbours in depth."""
+    return column // PANEL * depth * PANEL + place // 2 * 2 * PANEL + column % PANEL * 2 + place % 2
+
+
+@kernel
+def _packed_index(depth: int, place: int, column: int) -> int:
+    """Return where a byte lies in packed panels, whose words hold one from each quarter."""
+    quarter, word = divmod(place, depth // 4)
+    return column // PANEL * depth * PANEL + word * 4 * PANEL + column % PANEL * 4 + quarter
+
+
+@parallel_kernel
+def store(table: Array, bits: int, layer: int, keys_values: Array) -> None:
+    for head in prange(keys_values.shape[2]):
+        _store_head(table, bits, layer, np.int64(head), keys_values)
+
+
+@kernel
+def _store_head(table: Array, bits: int, layer: int, head: int, keys_values: Array) -> None:
+    rows, _, heads, size = keys_values.shape
+    for row in range(rows):
+        position, own, first, block_bytes = table[row]
+        block, place = divmod(position, BLOCK)
+        at = own + (layer * heads + head) * head_bytes(size, 16)
+        stored = carray(pointer(at), (2, BLOCK * _width(size)), np.uint16)
+        for i in range(size):
+            stored[0, _open_index(size, i, place)] = to_bf16(keys_values[row, 0, head, i])
+            stored[1, _open_index(BLOCK, place, i)] = to_bf16(keys_values[row, 1, head, i])
+        if bits == 8 and place == BLOCK - 1:
+            at = first + block * block_bytes + (layer * heads + head) * head_bytes(size, 8)
+            _pack(stored, size, at)
+
+
+@kernel
+def _pack(stored: Array, size: int, target: int) -> None:
+    packed = carray(pointer(target), stored.shape, np.uint8)
+    ranges = carray(pointer(target + packed.size), (2, 2, _width(size)), f32)
+    channel = np.empty(BLOCK, f32)
+    for half in range(2):
+        for i in range(size):
+            for place in range(BLOCK):
+                at = _open_index(BLOCK, place, i) if half else _open_index(size, i, place)
+                channel[place] = from_bf16(stored[half, at])
+            lowest = channel.min()
+            step = max((channel.max() - lowest) / f32(255), f32(1e-30))
+            ranges[half, 0, i], ranges[half, 1, i] = lowest, step
+            for place in range(BLOCK):
+                at = _packed_index(BLOCK, place, i) if half else _packed_index(size, i, place)
+                packed[half, at] = np.uint8(np.rint((channel[place] - lowest) / step))
+
+
+@inline_kernel
+def _merge(running: Array, top: Any, total: Any) -> tuple[Any, Any]:
+    """Add a block's top score and total weight to a query's running softmax.
+
+    Return the factors for the sums so far and for the block's own.
+    """
+    highest = max(running[0], top)
+    old, new = exp(running[0] - highest), exp(top - highest)
+    running[0], running[1] = highest, running[1] * old + total * new
+    return old, new
+
+
+@inline_kernel
+def _add_bf16_block(keys: int, count: int, query: Array, state: tuple[Array, ...]) -> None:
+    scores, part, sums, running, factors, words = state
+    (group, size), width, inputs = query.shape, sums.shape[1], words.view(np.uint16)
+    scores[:], part[:] = 0, 0
+    for member in range(group):
+        narrow(query[member], inputs[member])
+    x, x_stride = address(inputs), inputs.strides[0]
+    for at in range(0, count, PANEL):
+        panel, target = keys + 2 * at * size, address(scores) + 4 * at
+        add_product(16, group, x, x_stride, panel, size // 2, target, 4 * BLOCK)
+    for member in range(group):
+        scores[member, count:] = _NO_SCORE
+        top, total = largest(address(scores[member]), BLOCK), f32(0)
+        for i in range(BLOCK):
+            scores[member, i] = exp(scores[member, i] - top) if i < count else f32(0)
+            total += scores[member, i]
+        factors[member, 0], factors[member, 1] = _merge(running[member], top, total)
+        narrow(scores[member], inputs[member])
+    for at in range(0, width, PANEL):
+        panel, target = keys + 2 * BLOCK * (width + at), address(part) + 4 * at
+        add_product(16, group, x, x_stride, panel, (count + 1) // 2, target, 4 * width)
+    for member in range(group):
+        old, new = factors[member, 0], factors[member, 1]
+        for i in range(width):
+            sums[member, i] = sums[member, i] * old + part[member, i] * new
+
+
+@inline_kernel
+def _add_packed_block(keys: int, ahead: int, query: Array, state: tuple[Array, ...]) -> None:
+    """Attend over a packed block, and fetch the one `ahead` bytes on meanwhile.
+
+    The keys' steps are folded into the query, which is then rounded to 16 bits, as the weights are.
+    """
+    scores, part, sums, running, factors, words = state
+    (group, size), width, inputs = query.shape, sums.shape[1], words.view(np.int32)
+    ranges = carray(pointer(keys + 2 * BLOCK * width), (4, width), f32)
+    for member in range(group):
+        base, largest_bits = f32(0), np.int32(0)
+        for i in range(size):
+            base += query[member, i] * ranges[0, i]
+            part[member, i] = query[member, i] * ranges[1, i]
+            largest_bits = max(largest_bits, magnitude_bits(part[member, i]))
+        scale = max(np.int32(largest_bits).view(f32), f32(1e-30)) / _INT16
+        round_pairs(part[member], size // 2, f32(1) / scale, inputs[member])
+        factors[member, 0], factors[member, 1] = scale, base
+    x, x_stride = address(inputs), inputs.strides[0]
+    byte_product(group, x, x_stride, keys, size, BLOCK, address(scores), ahead)
+    for member in range(group):
+        top, total = largest(address(scores[member]), BLOCK), np.int32(0)
+        twos = factors[member, 0] * _LOG2_E
+        for i in range(BLOCK // 2):
+            low = _int16_weight((scores[member, i] - top) * twos)
+            high = _int16_weight((scores[member, i + BLOCK // 2] - top) * twos)
+            inputs[member, i], total = low | high << 16, np.int32(total + low + high)
+        top = top * factors[member, 0] + factors[member, 1]
+        factors[member, 0], factors[member, 1] = top, f32(total)
+    byte_product(group, x, x_stride, keys + BLOCK * width, BLOCK, width, address(part), ahead)
+    for member in range(group):
+        weight = factors[member, 1]
+        old, new = _merge(running[member], factors[member, 0], weight / _INT16)
+        for i in range(width):
+            value = part[member, i] * ranges[3, i] + weight * ranges[2, i]
+            sums[member, i] = sums[member, i] * old + value * (new / _INT16)
+
+
+@kernel
+def _int16_weight(twos: Any) -> Any:
+    """Return 2 ** twos in units of 1/32767, within 0.02%, for twos of at most zero."""
+    twos = max(twos, f32(-20))
+    whole = np.rint(twos)
+    r = twos - whole
+    series = f32(32764.6) + r * (f32(22716.1) + r * (f32(7949.6) + r * f32(1807.8)))
+    power = np.int32(f32(series).view(np.int32) + np.int32(np.int32(whole) << 23)).view(f32)
+    return np.int32(power + f32(0.5))
 
 
 @kernel
 def _attend_tasks(
-    blocks: Array, positions: Array, part: int, queries: Array, out: Array, counter: Array
+    table: Array, bits: int, layer: int, queries: Array, out: Array, counter: Array
 ) -> None:
     rows, heads, group, size = queries.shape
-    scale, width = f32(size**-0.5), part // CACHE_BLOCK
-    scores, sums, running = scratch(group, CACHE_BLOCK), scratch(group, width), scratch(group, 2)
-    query, weights = np.empty(group * size, np.uint16), np.empty(scores.shape, np.uint16)
-    scores[:] = 0
+    width, query, running = _width(size), scratch(group, size), scratch(group, 2)
+    sums, words = scratch(group, width), scratch(group, max(BLOCK, size) // 2)
+    state = scratch(group, BLOCK), scratch(group, width), sums, running, scratch(group, 2), words
+    scale = f32(size**-0.5)
     while True:
         task = claim(counter)
         if task >= rows * heads:
             return
         head, row = divmod(task, rows)
-        narrow(queries[row, head].ravel(), query)
+        position, own, first, block_bytes = table[row]
+        full, place = divmod(position, BLOCK)
+        for member in range(group):
+            for i in range(size):
+                query[member, i] = queries[row, head, member, i] * scale
         sums[:] = 0
         running[:, 0], running[:, 1] = _NO_SCORE, 0
-        for start in range(0, positions[row] + 1, CACHE_BLOCK):
-            keys = blocks[row, start // CACHE_BLOCK] + head * 4 * part
-            count = min(CACHE_BLOCK, positions[row] + 1 - start)
-            for at in range(0, count, PANEL):
-                x, panel, target = address(query), keys + 2 * at * size, address(scores) + 4 * at
-                add_product(16, group, x, 2 * size, panel, size // 2, target, 4 * CACHE_BLOCK)
-            _weigh(scores, count, scale, running, weights, sums)
-            x, pairs = address(weights), (count + 1) // 2
-            for at in range(0, width, PANEL):
-                panel, target = keys + 2 * (part + at * CACHE_BLOCK), address(sums) + 4 * at
-                add_product(16, group, x, 2 * CACHE_BLOCK, panel, pairs, target, 4 * width)
+        keys = first + (layer * heads + head) * head_bytes(size, bits)
+        own += (layer * heads + head) * head_bytes(size, 16)
+        for block in range(full):
+            if bits == 8:
+                _add_packed_block(keys, block_bytes if block < full - 1 else 0, query, state)
+            else:
+                _add_bf16_block(keys, BLOCK, query, state)
+            keys += block_bytes
+        _add_bf16_block(own, place + 1, query, state)
         for member in range(group):
             for i in range(size):
                 out[row, head, member, i] = sums[member, i] / running[member, 1]
 
 
 @parallel_kernel
-def _attend(
-    blocks: Array, positions: Array, part: int, queries: Array, out: Array, threads: int
-) -> None:
+def attend(table: Array, bits: int, layer: int, queries: Array, out: Array, threads: int) -> None:
     counter = np.zeros(1, np.int64)
     for _ in prange(threads):
-        _attend_tasks(blocks, positions, part, queries, out, counter)
+        _attend_tasks(table, bits, layer, queries, out, counter)

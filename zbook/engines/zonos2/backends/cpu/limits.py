@@ -3,7 +3,7 @@
 import numpy as np
 from numba import get_num_threads, prange
 
-from zbook.engines.zonos2.backends.cpu.arrays import Array, address, aligned_zeros, f32
+from zbook.engines.zonos2.backends.cpu.arrays import Array, address, aligned, f32
 from zbook.engines.zonos2.backends.cpu.target import FLOAT_PANEL, FLOAT_ROWS
 from zbook.engines.zonos2.backends.cpu.tiles import add_product, parallel_kernel
 
@@ -22,7 +22,7 @@ def read(data: Array, streams: int) -> int:
 def multiply() -> int:
     """Multiply small matrices to measure the CPU's peak speed, and return the operations done."""
     threads = get_num_threads()
-    _multiply(aligned_zeros((threads, 3, _DEPTH * FLOAT_PANEL), f32))
+    _multiply(aligned(np.zeros, (threads, 3, _DEPTH * FLOAT_PANEL), f32))
     return 2 * threads * _REPEATS * FLOAT_ROWS * _DEPTH * FLOAT_PANEL
 
 

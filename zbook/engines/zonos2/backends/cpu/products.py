@@ -2,21 +2,21 @@
 
 import mlx.core as mx
 import numpy as np
-from numba import get_num_threads, prange
+from numba import carray, get_num_threads, prange
 
 from zbook.engines.zonos2.backends.cpu.arrays import (
     Array,
     address,
-    aligned_zeros,
+    aligned,
     bf16_bits,
     exp,
     f32,
     floats,
+    magnitude_bits,
     narrow,
     scratch,
-    to_mlx,
 )
-from zbook.engines.zonos2.backends.cpu.target import PANEL
+from zbook.engines.zonos2.backends.cpu.target import HAS_BYTE_DOT, PANEL
 from zbook.engines.zonos2.backends.cpu.tiles import (
     GROUP,
     INPUT_GROUP_BYTES,
@@ -24,7 +24,7 @@ from zbook.engines.zonos2.backends.cpu.tiles import (
     kernel,
     parallel_kernel,
 )
-from zbook.engines.zonos2.backends.cpu.vectors import claim
+from zbook.engines.zonos2.backends.cpu.vectors import claim, pointer
 from zbook.engines.zonos2.weights import Matrix
 from zbook.errors import ZbookError
 
@@ -34,9 +34,7 @@ _TASK_BYTES = 256 << 10
 class Panels:
     """This holds a matrix, or one for each expert, as [experts, panels, bytes of a panel]."""
 
-    def __init__(
-        self, matrix: Matrix, bias: mx.array | None = None, dtype: mx.Dtype | None = None
-    ) -> None:
+    def __init__(self, matrix: Matrix, bias: mx.array | None = None, dtype: object = None) -> None:
         self.width = matrix.weight.shape[-2]
         count = -(-self.width // PANEL)
         self._bias = np.zeros(count * PANEL, f32)
@@ -45,7 +43,7 @@ class Panels:
         if matrix.scales is None or matrix.offsets is None:
             weight = _stacked(bf16_bits(matrix.weight).view(np.uint32))
             self._bits, self._depth = 16, weight.shape[-1]
-            panels = aligned_zeros((len(weight), count, 1, self._depth, PANEL), np.uint32)
+            panels = aligned(np.zeros, (len(weight), count, 1, self._depth, PANEL), np.uint32)
             _transpose(weight, panels, self._depth)
         else:
             self._bits, self._depth = matrix.bits, matrix.scales.shape[-1]
@@ -55,15 +53,17 @@ class Panels:
                     "published tiers have them. Use one of those, or --exact."
                 )
             weight, words = _stacked(np.ascontiguousarray(matrix.weight)), GROUP * self._bits // 32
-            panels = aligned_zeros((len(weight), count, self._depth, words + 1, PANEL), np.uint32)
+            panels = aligned(
+                np.zeros, (len(weight), count, self._depth, words + 1, PANEL), np.uint32
+            )
             _transpose(weight, panels, words)
             halves = panels.view(np.uint16).reshape(*panels.shape[:3], -1, PANEL)
             for place, factors in enumerate((matrix.scales, matrix.offsets), start=2 * words):
                 _transpose(_stacked(bf16_bits(factors)), halves[:, :, :, place:], 1)
         self._panels = panels.reshape(len(weight), count, -1).view(np.uint8)
 
-    def __call__(self, x: mx.array) -> mx.array:
-        return to_mlx(self.multiply(floats(x), np.array([0, len(x)]))[:, : self.width])
+    def __call__(self, x: Array) -> Array:
+        return self.multiply(floats(x), np.array([0, len(x)]))[:, : self.width]
 
     def multiply(self, x: Array, bounds: Array) -> Array:
         """Multiply rows bounds[e] to bounds[e + 1] by expert e, and return whole panels."""
@@ -73,7 +73,7 @@ class Panels:
             narrow(x.ravel(), inputs.view(np.uint16).ravel())
         else:
             inputs = np.empty((len(x), self._depth * INPUT_GROUP_BYTES), np.uint8)
-            _quantize(x, inputs, self._bits == 4)
+            _quantize(x, inputs, self._bits)
         _multiply(
             self._panels,
             self._bits,
@@ -87,20 +87,20 @@ class Panels:
         return out
 
 
-class FeedForward:
+class CpuFeedForward:
     def __init__(self, up_gate: Matrix, down: Matrix) -> None:
         self._experts = len(down.weight) if down.weight.ndim == 3 else 1
         self._up_gate, self._down = Panels(up_gate), Panels(down)
 
-    def __call__(self, x: mx.array, experts: mx.array | None = None) -> mx.array:
+    def __call__(self, x: Array, experts: Array | None = None) -> Array:
         if experts is None:
-            return to_mlx(self._apply(floats(x), np.array([0, len(x)])))
+            return self._apply(floats(x), np.array([0, len(x)]))
         chosen = np.asarray(experts).ravel()
         order = np.argsort(chosen, kind="stable")
         bounds = np.searchsorted(chosen[order], np.arange(self._experts + 1))
         out = np.empty((len(chosen), x.shape[-1]), f32)
         out[order] = self._apply(floats(x)[order // experts.shape[1]], bounds)
-        return to_mlx(out.reshape(*experts.shape, -1))
+        return out.reshape(*experts.shape, -1)
 
     def _apply(self, x: Array, bounds: Array) -> Array:
         hidden = np.empty((len(x), self._up_gate.width // 2), f32)
@@ -127,38 +127,44 @@ def _transpose(weight: Array, panels: Array, words: int) -> None:
 
 
 @kernel
-def _quantize_row(x: Array, out: Array, split_pairs: bool) -> None:
-    codes, factors = out.view(np.int8), out.view(np.float32)
-    rounded = np.empty(GROUP, np.int8)
+def _quantize_row(x: Array, out: Array, bits: int) -> None:
+    """Round a row to 8 bits in groups, and order it as the weights come out of their words."""
+    rounded = np.empty(GROUP, np.int32)
     for group in range(len(x) // GROUP):
-        values, target = x[group * GROUP :], codes[group * INPUT_GROUP_BYTES :]
-        # Magnitudes order as their bits do, and an integer maximum vectorises.
-        bits, largest_bits = values.view(np.int32), np.int32(0)
+        values, at = x[group * GROUP :], address(out) + group * INPUT_GROUP_BYTES
+        codes, largest_bits = carray(pointer(at), GROUP, np.int8), np.int32(0)
         for i in range(GROUP):
-            largest_bits = max(largest_bits, np.int32(bits[i] & 0x7FFFFFFF))
+            largest_bits = max(largest_bits, magnitude_bits(values[i]))
+        if bits == 8 and not HAS_BYTE_DOT:
+            # `Emitter.add_byte_dot` then needs the sum of each pair to fit a byte too.
+            for i in range(GROUP // 2):
+                largest_bits = max(largest_bits, magnitude_bits(values[2 * i] + values[2 * i + 1]))
         largest = max(np.int32(largest_bits).view(np.float32), f32(1e-30))
-        inverse, total = f32(127) / largest, f32(0)
+        inverse, total, first_halves = f32(127) / largest, np.int32(0), np.int32(0)
         for i in range(GROUP):
-            code = np.rint(values[i] * inverse)
-            total += code
-            rounded[i] = np.int8(np.int32(code))
-        if split_pairs:
+            rounded[i] = np.int32(np.rint(values[i] * inverse))
+            total = np.int32(total + rounded[i])
+            first_halves = np.int32(first_halves + (0 if i & 4 else rounded[i]))
+        if bits == 4:
             # A word of 4-bit weights gives its four even inputs first, then the four odd ones.
             for word in range(GROUP // 8):
                 for i in range(4):
-                    target[8 * word + i] = rounded[8 * word + 2 * i]
-                    target[8 * word + 4 + i] = rounded[8 * word + 2 * i + 1]
+                    codes[8 * word + i] = rounded[8 * word + 2 * i]
+                    codes[8 * word + 4 + i] = rounded[8 * word + 2 * i + 1]
         else:
             for i in range(GROUP):
-                target[i] = rounded[i]
-        at = (group * INPUT_GROUP_BYTES + GROUP) // 4
-        factors[at], factors[at + 1] = largest / f32(127), total * largest / f32(127)
+                codes[i] = rounded[i]
+        factors = carray(pointer(at + GROUP), 2, f32)
+        factors[0], factors[1] = largest / f32(127), f32(total) * largest / f32(127)
+        # Starting from these, sums that wrap around in 16 bits end as those of centred weights.
+        starts = carray(pointer(at + GROUP + 8), 2, np.int16)
+        starts[0], starts[1] = -8 * first_halves, -8 * (total - first_halves)
 
 
 @parallel_kernel
-def _quantize(x: Array, out: Array, split_pairs: bool) -> None:
+def _quantize(x: Array, out: Array, bits: int) -> None:
     for row in prange(len(x)):
-        _quantize_row(x[row], out[row], split_pairs)
+        _quantize_row(x[row], out[row], bits)
 
 
 @parallel_kernel

@@ -19,7 +19,7 @@ _HAS_32_REGISTERS = IS_ARM or LANES == 16
 
 # A tile of rows x vectors sums stays in registers, beside one row of weights and one input.
 # Weights are stored in panels as wide as the tile.
-ROWS, VECTORS = (6, 4) if _HAS_32_REGISTERS else (4, 2)
+INT8_ROWS, INT4_ROWS, BF16_ROWS, VECTORS = (6, 6, 6, 4) if _HAS_32_REGISTERS else (6, 5, 4, 2)
 PANEL = VECTORS * LANES
 
 # float32 panels are three vectors wide, which divides every channel count of the codec.
@@ -29,5 +29,10 @@ FLOAT_PANEL = FLOAT_VECTORS * LANES
 HAS_VNNI = ("avx512vnni" if LANES == 16 else "avxvnni") in FEATURES
 HAS_BF16_DOT = "avx512bf16" in FEATURES
 HAS_SDOT = IS_ARM and "dotprod" in FEATURES
+HAS_BYTE_DOT = HAS_VNNI or HAS_SDOT
+
+# Products of 16-bit integers beat float32 here. Plain AVX-512 has no spare unit for their sums.
+HAS_FAST_INT16 = HAS_VNNI or LANES == 8
+INT16_ROWS, INT16_VECTORS = (8, 3) if _HAS_32_REGISTERS else (5, 2)
 
 CACHE_LINE = 64

@@ -10,15 +10,21 @@ import numba
 from numba.core import cgutils
 
 from zbook.engines.zonos2.backends.cpu.target import (
+    BF16_ROWS,
     FLOAT_ROWS,
     FLOAT_VECTORS,
+    HAS_BYTE_DOT,
+    INT4_ROWS,
+    INT8_ROWS,
+    INT16_ROWS,
+    INT16_VECTORS,
     LANES,
     PANEL,
-    ROWS,
     VECTORS,
 )
 from zbook.engines.zonos2.backends.cpu.vectors import (
     FLOATS,
+    HALVES,
     VECTOR_BYTES,
     WORDS,
     Emitter,
@@ -30,8 +36,13 @@ from zbook.engines.zonos2.backends.cpu.vectors import (
 GROUP = 64
 """So many inputs share a scale, in the weights and in the activations."""
 
-INPUT_GROUP_BYTES = GROUP + 8
-"""A quantised group of activations holds its bytes, its scale and the sum of its values."""
+INPUT_GROUP_BYTES = GROUP + 12
+"""A group of inputs holds their bytes, their scale, their sum, and the start of 16-bit sums."""
+
+INT16_GROUP = 96
+"""So many inputs share a scale in a product of 16-bit integers."""
+INT16_GROUP_BYTES = 2 * INT16_GROUP + 4
+_INT16_UNROLL = 4
 
 _OPTIONS: dict[str, Any] = {
     "cache": True,
@@ -40,6 +51,8 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract", "reassoc", "nsz", "arcp", "nnan", "ninf"},
 }
 kernel = numba.njit(**_OPTIONS)
+# A call that is not inlined counts references to its arrays, which costs more than a short loop.
+inline_kernel = numba.njit(forceinline=True, **_OPTIONS)
 parallel_kernel = numba.njit(parallel=True, **_OPTIONS)
 
 
@@ -86,8 +99,9 @@ def _emit_quantized(
     bits: int,
 ) -> None:
     """Emit out += x @ panel. A group of the panel is its packed words, scales and offsets."""
-    b, words = e.builder, GROUP * bits // 32
-    row_bytes, nibbles = 4 * PANEL, WORDS(0x0F0F0F0F)
+    b, words, parts = e.builder, GROUP * bits // 32, 8 // bits
+    row_bytes, is_summed_in_halves = 4 * PANEL, bits == 4 and not HAS_BYTE_DOT
+    add = e.add_byte_pairs if is_summed_in_halves else partial(e.add_byte_dot, bits=bits)
     with cgutils.for_range(b, groups) as group:
         start = e.offset(panel, group.index, (words + 1) * row_bytes)
         inputs = [
@@ -95,19 +109,25 @@ def _emit_quantized(
             for row in range(rows)
         ]
         dots = e.variables(WORDS, rows, VECTORS)
+        if is_summed_in_halves:
+            for row in range(rows):
+                for dot in dots[row]:
+                    b.store(e.broadcast(WORDS, inputs[row], GROUP + 8), dot)
         with cgutils.for_range(b, groups.type(words)) as word:
             at = e.offset(start, word.index, row_bytes)
             e.prefetch(at, row_bytes)
-            for half in range(8 // bits):
+            for part in range(parts):
                 weights = [e.load(WORDS, at, v * VECTOR_BYTES) for v in range(VECTORS)]
                 if bits == 4:
-                    weights = [b.and_(b.lshr(w, WORDS(4 * half)), nibbles) for w in weights]
+                    weights = [
+                        b.and_(b.lshr(w, WORDS(4 * part)), WORDS(0x0F0F0F0F)) for w in weights
+                    ]
                 for row in range(rows):
-                    four = e.broadcast(
-                        WORDS, e.offset(inputs[row], word.index, 32 // bits), 4 * half
+                    value = e.broadcast(
+                        WORDS, e.offset(inputs[row], word.index, 4 * parts), 4 * part
                     )
                     for dot, weight in zip(dots[row], weights, strict=True):
-                        e.update(dot, e.add_dot, weight, four, bits)
+                        e.update(dot, add, weight, value)
         factors = e.offset(start, words * row_bytes)
         e.prefetch(factors, row_bytes)
         for v in range(VECTORS):
@@ -115,7 +135,10 @@ def _emit_quantized(
             if centre(bits):
                 offset = e.add_product(offset, scale, FLOATS(float(centre(bits))))
             for row in range(rows):
-                dot = b.sitofp(b.load(dots[row][v]), FLOATS)
+                dot = b.load(dots[row][v])
+                if is_summed_in_halves:
+                    dot = e.add_int16_dot(WORDS(None), dot, HALVES(1))
+                dot = b.sitofp(dot, FLOATS)
                 x_scale, x_sum = (e.broadcast(FLOATS, inputs[row], GROUP + n) for n in (0, 4))
                 # The whole-number sums fill the registers, so these sums live in memory.
                 at = e.offset(e.offset(out, row, out_stride), v * VECTOR_BYTES)
@@ -123,10 +146,79 @@ def _emit_quantized(
                 e.store(e.add_product(total, b.fmul(dot, scale), x_scale), at)
 
 
+def _emit_int16(
+    e: Emitter,
+    rows: int,
+    x: Value,
+    x_stride: Value,
+    panel: Value,
+    groups: Value,
+    out: Value,
+    out_stride: Value,
+) -> None:
+    """Emit out += x @ panel in 16-bit integers. In both, a group is its words and then a scale."""
+    b, words, row_bytes = e.builder, INT16_GROUP // 2, INT16_VECTORS * VECTOR_BYTES
+    with cgutils.for_range(b, groups) as group:
+        start = e.offset(panel, group.index, (words + 1) * row_bytes)
+        inputs = [
+            e.offset(e.offset(x, row, x_stride), group.index, INT16_GROUP_BYTES)
+            for row in range(rows)
+        ]
+        dots = e.variables(WORDS, rows, INT16_VECTORS)
+        with cgutils.for_range(b, groups.type(words // _INT16_UNROLL)) as loop:
+            for copy in range(_INT16_UNROLL):
+                word = e.offset(groups.type(copy), loop.index, _INT16_UNROLL)
+                at = e.offset(start, word, row_bytes)
+                e.prefetch(at, row_bytes)
+                weights = [e.load(WORDS, at, v * VECTOR_BYTES) for v in range(INT16_VECTORS)]
+                for row in range(rows):
+                    value = e.broadcast(WORDS, e.offset(inputs[row], word, 4))
+                    for dot, weight in zip(dots[row], weights, strict=True):
+                        e.update(dot, e.add_int16_dot, weight, value)
+        for v in range(INT16_VECTORS):
+            scale = e.load(FLOATS, start, words * row_bytes + v * VECTOR_BYTES)
+            for row in range(rows):
+                dot = b.fmul(b.sitofp(b.load(dots[row][v]), FLOATS), scale)
+                at = e.offset(e.offset(out, row, out_stride), v * VECTOR_BYTES)
+                x_scale = e.broadcast(FLOATS, inputs[row], 4 * words)
+                e.store(e.add_product(e.load(FLOATS, at), dot, x_scale), at)
+
+
+def _emit_bytes(
+    e: Emitter,
+    rows: int,
+    x: Value,
+    x_stride: Value,
+    panel: Value,
+    words: Value,
+    out: Value,
+    out_stride: Value,
+    ahead: Value,
+) -> None:
+    """Emit out = x @ panel, for inputs from `round_pairs` and a panel of unsigned bytes."""
+    b, dots = e.builder, e.variables(WORDS, rows, VECTORS)
+    with cgutils.for_range(b, words) as word:
+        at = e.offset(panel, word.index, 4 * PANEL)
+        e.prefetch(at, 4 * PANEL, ahead)
+        for part in range(2):
+            loaded = [e.load(WORDS, at, v * VECTOR_BYTES) for v in range(VECTORS)]
+            weights = [e.alternate_bytes(each, part) for each in loaded]
+            for row in range(rows):
+                start = e.offset(e.offset(x, row, x_stride), words, 4 * part)
+                value = e.broadcast(WORDS, e.offset(start, word.index, 4))
+                for dot, weight in zip(dots[row], weights, strict=True):
+                    e.update(dot, e.add_int16_dot, weight, value)
+    for row in range(rows):
+        for v, dot in enumerate(dots[row]):
+            e.store(b.sitofp(b.load(dot), FLOATS), e.offset(out, row, out_stride), v * VECTOR_BYTES)
+
+
+_int16_tile = tile_function(INT16_ROWS, _emit_int16)
+_byte_tile = tile_function(4, _emit_bytes)
 _float32_tile = tile_function(FLOAT_ROWS, partial(_emit_float, is_bf16=False))
-_bf16_tile = tile_function(ROWS, partial(_emit_float, is_bf16=True))
-_int8_tile = tile_function(ROWS, partial(_emit_quantized, bits=8))
-_int4_tile = tile_function(ROWS, partial(_emit_quantized, bits=4))
+_bf16_tile = tile_function(BF16_ROWS, partial(_emit_float, is_bf16=True))
+_int8_tile = tile_function(INT8_ROWS, partial(_emit_quantized, bits=8))
+_int4_tile = tile_function(INT4_ROWS, partial(_emit_quantized, bits=4))
 
 
 @kernel
@@ -137,7 +229,8 @@ def add_product(
 
     `depth` counts inputs for 32 bits, pairs of them for 16, and groups for the others.
     """
-    tiles = -(-rows // (FLOAT_ROWS if bits == 32 else ROWS))
+    most = (INT4_ROWS, INT8_ROWS, BF16_ROWS, 0, FLOAT_ROWS)[bits // 8]
+    tiles = -(-rows // most)
     for left in range(tiles, 0, -1):
         count = -(-rows // left)
         arguments = (x, x_stride, panel, depth, out, out_stride)
@@ -152,3 +245,28 @@ def add_product(
         rows -= count
         x += count * x_stride
         out += count * out_stride
+
+
+@kernel
+def add_int16_product(
+    rows: int, x: int, x_stride: int, panel: int, groups: int, out: int, out_stride: int
+) -> None:
+    """Compute out += x @ panel, for factors that were rounded in groups of INT16_GROUP."""
+    for left in range(-(-rows // INT16_ROWS), 0, -1):
+        count = -(-rows // left)
+        _int16_tile(count, (x, x_stride, panel, groups, out, out_stride))
+        rows -= count
+        x += count * x_stride
+        out += count * out_stride
+
+
+@kernel
+def byte_product(
+    rows: int, x: int, x_stride: int, panels: int, depth: int, width: int, out: int, ahead: int
+) -> None:
+    """Compute out = x @ panels for [depth, width] bytes, and fetch those `ahead` bytes on."""
+    for row in range(0, rows, 4):
+        for column in range(0, width, PANEL):
+            panel, target = panels + column * depth, out + 4 * (row * width + column)
+            arguments = x + row * x_stride, x_stride, panel, depth // 4, target, 4 * width, ahead
+            _byte_tile(min(4, rows - row), arguments)

@@ -11,6 +11,7 @@ from zbook.engines.zonos2.backends.cpu.target import (
     CACHE_LINE,
     FEATURES,
     HAS_BF16_DOT,
+    HAS_BYTE_DOT,
     HAS_SDOT,
     HAS_VNNI,
     LANES,
@@ -78,18 +79,11 @@ class Emitter:
     def update(self, variable: Value, operation: Callable[..., Value], *inputs: Value) -> None:
         self.builder.store(operation(self.builder.load(variable), *inputs), variable)
 
-    def prefetch(self, address: Value, size: int) -> None:
+    def prefetch(self, address: Value, size: int, ahead: Value | int = _PREFETCH_BYTES) -> None:
         """Ask for the bytes that a stream will want a little after these."""
         for line in range(0, size, CACHE_LINE):
-            ahead = self._pointer(I8, address, _PREFETCH_BYTES + line)
-            self._call(
-                "llvm.prefetch.p0",
-                ir.VoidType(),
-                ahead,
-                I32(0),
-                I32(3),
-                I32(1),
-            )
+            later = self._pointer(I8, self.offset(address, ahead), line)
+            self._call("llvm.prefetch.p0", ir.VoidType(), later, I32(0), I32(3), I32(1))
 
     def add_product(self, total: Value, a: Value, b: Value) -> Value:
         return self._call(f"llvm.fmuladd.v{LANES}f32", FLOATS, a, b, total)
@@ -115,39 +109,63 @@ class Emitter:
             self.builder.shl(self.builder.zext(halves, WORDS), WORDS(16)), FLOATS
         )
 
-    def add_dot(self, total: Value, weights: Value, inputs: Value, bits: int) -> Value:
+    def add_byte_dot(self, total: Value, weights: Value, inputs: Value, bits: int) -> Value:
         """To each lane, add the dot product of its four weight bytes and four signed input bytes.
 
-        The weights are unsigned, less `centre(bits)`.
+        The weights are unsigned, less `centre(bits)`. Without HAS_BYTE_DOT, two neighbouring
+        inputs must add up to at most 128, so that the sum of their products fits 16 bits.
         """
         b = self.builder
+        if not HAS_BYTE_DOT:
+            return self.add_int16_dot(total, self._byte_pairs(weights, inputs), HALVES(1))
         if centre(bits):
             weights = b.xor(weights, WORDS(0x80808080))
-        weights, inputs = b.bitcast(weights, BYTES), b.bitcast(inputs, BYTES)
-        if HAS_VNNI:
-            return self._call(
-                f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", WORDS, total, weights, inputs
-            )
-        if HAS_SDOT:
-            return self._call("llvm.aarch64.neon.sdot.v4i32.v16i8", WORDS, total, weights, inputs)
-        if bits == 4 and "avx2" in FEATURES:
-            # Sums of two products fit 16 bits only for 4-bit weights.
-            name = "avx2.pmadd.ub.sw" if LANES == 8 else "avx512.pmaddubs.w.512"
-            pairs = self._call(f"llvm.x86.{name}", HALVES, weights, inputs)
-            return b.add(total, self._dot_halves(pairs, HALVES(1)))
-        weights, inputs, eight = b.bitcast(weights, HALVES), b.bitcast(inputs, HALVES), HALVES(8)
-        even = self._dot_halves(b.and_(weights, HALVES(255)), b.ashr(b.shl(inputs, eight), eight))
-        odd = self._dot_halves(b.lshr(weights, eight), b.ashr(inputs, eight))
-        return b.add(total, b.add(even, odd))
+        name = f"x86.avx512.vpdpbusd.{32 * LANES}" if HAS_VNNI else "aarch64.neon.sdot.v4i32.v16i8"
+        factors = b.bitcast(weights, BYTES), b.bitcast(inputs, BYTES)
+        return self._call(f"llvm.{name}", WORDS, total, *factors)
 
-    def _dot_halves(self, a: Value, b: Value) -> Value:
+    def add_byte_pairs(self, total: Value, weights: Value, inputs: Value) -> Value:
+        """To each half of a lane, add two products of a weight and an input. It may wrap around."""
+        sums = self.builder.add(
+            self.builder.bitcast(total, HALVES), self._byte_pairs(weights, inputs)
+        )
+        return self._in_order(self.builder.bitcast(sums, WORDS))
+
+    def _byte_pairs(self, weights: Value, inputs: Value) -> Value:
+        b = self.builder
         if "avx2" in FEATURES:
+            name = "avx2.pmadd.ub.sw" if LANES == 8 else "avx512.pmaddubs.w.512"
+            factors = b.bitcast(weights, BYTES), b.bitcast(inputs, BYTES)
+            return self._call(f"llvm.x86.{name}", HALVES, *factors)
+        inputs, eight = b.bitcast(inputs, HALVES), HALVES(8)
+        even = b.mul(self.alternate_bytes(weights, 0), b.ashr(b.shl(inputs, eight), eight))
+        return b.add(even, b.mul(self.alternate_bytes(weights, 1), b.ashr(inputs, eight)))
+
+    def add_int16_dot(self, total: Value, a: Value, b: Value) -> Value:
+        """To each lane, add the dot product of its two pairs of signed 16-bit integers."""
+        build = self.builder
+        a, b = build.bitcast(a, HALVES), build.bitcast(b, HALVES)
+        if "avx2" in FEATURES:
+            # LLVM joins the two into one instruction where there is VNNI.
             name = "avx2.pmadd.wd" if LANES == 8 else "avx512.pmaddw.d.512"
-            return self._call(f"llvm.x86.{name}", WORDS, a, b)
+            return self._in_order(build.add(total, self._call(f"llvm.x86.{name}", WORDS, a, b)))
         wide = ir.VectorType(I32, 2 * LANES)
-        products = self.builder.mul(self.builder.sext(a, wide), self.builder.sext(b, wide))
+        products = build.mul(build.sext(a, wide), build.sext(b, wide))
         even, odd = (self.shuffle(products, products, [*range(n, 2 * LANES, 2)]) for n in (0, 1))
-        return self.builder.add(even, odd)
+        return build.add(total, build.add(even, odd))
+
+    def alternate_bytes(self, words: Value, start: int) -> Value:
+        """Return bytes 0 and 2 of each lane as 16-bit integers, or bytes 1 and 3."""
+        halves = self.builder.bitcast(words, HALVES)
+        if start:
+            return self.builder.lshr(halves, HALVES(8))
+        return self.builder.and_(halves, HALVES(255))
+
+    def _in_order(self, total: Value) -> Value:
+        """Keep LLVM from regrouping integer sums, which would need more registers than AVX2 has."""
+        if LANES != 8:
+            return total
+        return self.builder.asm(ir.FunctionType(WORDS, [WORDS]), "", "=x,0", [total], True)
 
     def _pointer(self, kind: ir.Type, address: Value, offset: int) -> Value:
         return self.builder.inttoptr(self.offset(address, offset), kind.as_pointer())
@@ -159,8 +177,14 @@ class Emitter:
 
 
 def centre(bits: int) -> int:
-    """Return what weights are counted from, as ARM's dot product takes only signed bytes."""
-    return 128 if HAS_SDOT and bits == 8 else 0
+    """Return what weights are counted from.
+
+    ARM's dot product takes only signed bytes. Without a dot product, a group of 4-bit products is
+    summed in 16 bits, which fits only if the weights are counted from their middle.
+    """
+    if bits == 8:
+        return 128 if HAS_SDOT else 0
+    return 0 if HAS_BYTE_DOT else 8
 
 
 def tile_function(most_rows: int, emit: Callable[..., None]) -> Any:
