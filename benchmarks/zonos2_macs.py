@@ -7,12 +7,14 @@ batch, without a model. Each chunk ends within a tenth of its estimate, and rout
 are counts, not timings.
 
 "Before" is the plan of 0.2.0: a row of the cache for each chunk, as long as the longest, 1.7 GB of
-workspace, and experts that are grouped only from 64 rows up. "After" is counted both that way and
-with the padding that a Mac is expected to choose when it times itself.
+workspace, and experts that are grouped only from 64 rows up. A Mac now times itself to choose its
+lanes and its padding, so each layout is counted without padding and with the expected one.
+Attention is counted as reading its whole rectangle, since Metal loads masked keys too.
 """
 
 import sys
 from collections import Counter
+from functools import partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -24,10 +26,10 @@ import zbook
 from zbook.engines.zonos2 import layout, memory
 from zbook.engines.zonos2.backends.interface import round_up
 from zbook.engines.zonos2.backends.plain import GROUPED_ROWS
-from zbook.engines.zonos2.backends.plain_cache import cache_cost
+from zbook.engines.zonos2.backends.plain_lanes import LAYOUTS, cache_cost
 from zbook.engines.zonos2.bench.simulation import SimulatedBatch, SimulatedSequence
 from zbook.engines.zonos2.bench.synthetic import CODEC, QUANTIZATIONS, TRUNK
-from zbook.engines.zonos2.placement import Lanes
+from zbook.engines.zonos2.placement import CacheCost, Lanes
 from zbook.engines.zonos2.prompt import Conditioning, build_prompt
 
 GIB = 1 << 30
@@ -44,7 +46,7 @@ class Rectangle(Lanes):
         rows = len(lengths) if len(lengths) < 4 else round_up(len(lengths), 4)
         return rows <= 1 or rows * round_up(max(lengths), 256) * POSITION_BYTES <= self.budget
 
-    def place(self, running, new):
+    def place(self, running, new, staggers=True):
         return 0 if self.holds(0, [sum(new), *(sum(growth) for _, growth in running)]) else None
 
 
@@ -63,7 +65,7 @@ def plan_for(gigabytes):
         return tier, memory.usable_bytes() - memory.TIER_BYTES[tier]
 
 
-def simulate(chunks, lanes):
+def simulate(chunks, lanes, positions_read):
     """Return how many steps had each batch size, and the cached positions that all steps read."""
     random, sequences, sizes, positions = np.random.default_rng(0), [], Counter(), 0
     for chunk in chunks:
@@ -73,8 +75,17 @@ def simulate(chunks, lanes):
         sequences.append(SimulatedSequence(prompt, steps, true_steps, 2 * true_steps))
     for slots in SimulatedBatch().run(lanes, sequences):
         sizes[len(slots)] += 1
-        positions += sum(slot.position for slot in slots)
+        positions += positions_read(slots)
     return sizes, positions
+
+
+def rows_by_longest(slots):
+    return len(slots) * max((slot.position for slot in slots), default=0)
+
+
+def lanes_in_use(lanes, slots):
+    """Return the positions of every lane up to the last in use, as if each were full."""
+    return max((slot.lane + 1 for slot in slots), default=0) * lanes.length
 
 
 def weight_bytes(tier, rows, grouped_from):
@@ -100,17 +111,22 @@ def per_frame(tier, run, grouped_from=GROUPED_ROWS):
 def main(book):
     plan = zbook.plan(book, chars_per_second=15)
     chunks = [chunk for chapter in plan.chapters for chunk in chapter.chunks]
-    print("GB  tier  batch before, after  MB a frame before, after, after with padding")
+    print("GB, tier, chunks in a lane: mean batch; MB a frame without padding; with padding")
     for gigabytes in WORKING_SET_SHARES:
-        (tier, free), cost = plan_for(gigabytes), cache_cost(TRUNK, mx.bfloat16)
-        earlier = simulate(chunks, Rectangle(cost, free - EARLIER_WORKSPACE_BYTES))
-        run = simulate(chunks, Lanes(cost, free - memory.WORKSPACE_BYTES))
-        (old_batch, old), (batch, new) = per_frame(tier, earlier), per_frame(tier, run)
-        _, padded = per_frame(tier, run, PADDED_FROM_ROWS[tier])
-        print(
-            f"{gigabytes}  {tier}  {old_batch:.1f}, {batch:.1f} ({batch / old_batch:.2f})  "
-            f"{old:.0f}, {new:.0f} ({new / old:.2f}), {padded:.0f} ({padded / old:.2f})"
-        )
+        tier, free = plan_for(gigabytes)
+        rectangle = Rectangle(CacheCost(POSITION_BYTES, 0), free - EARLIER_WORKSPACE_BYTES)
+        earlier = simulate(chunks, rectangle, rows_by_longest)
+        old_batch, old = per_frame(tier, earlier)
+        print(f"{gigabytes}, {tier}, before: {old_batch:.1f}; {old:.0f}")
+        for sharing in LAYOUTS:
+            lanes = Lanes(cache_cost(TRUNK, mx.bfloat16, sharing), free - memory.WORKSPACE_BYTES)
+            run = simulate(chunks, lanes, partial(lanes_in_use, lanes))
+            batch, new = per_frame(tier, run)
+            _, padded = per_frame(tier, run, PADDED_FROM_ROWS[tier])
+            print(
+                f"{gigabytes}, {tier}, {sharing}: {batch:.1f} ({batch / old_batch:.2f}); "
+                f"{new:.0f} ({new / old:.2f}); {padded:.0f} ({padded / old:.2f})"
+            )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
 
-from zbook.errors import ZbookError
+from zbook.errors import UsageError, ZbookError
 
 _CORES_GRANTED = "_ZBOOK_CORES"
 _FILES_OF_A_RUN = 256
@@ -39,6 +39,15 @@ def is_loopback(host: str) -> bool:
 def usable_cores() -> int:
     cores = os.process_cpu_count() or 1
     return min(cores, int(os.environ.get(_CORES_GRANTED, cores)))
+
+
+def stated_memory_bytes() -> int:
+    """Return the memory that ZBOOK_MEMORY_GB allows, or 0 if it is not set."""
+    stated = os.environ.get("ZBOOK_MEMORY_GB") or "0"
+    try:
+        return int(float(stated) * 10**9)
+    except (ValueError, OverflowError) as error:
+        raise UsageError(f"ZBOOK_MEMORY_GB is {stated!r}; give a number such as 10.") from error
 
 
 def peak_process_bytes() -> int:

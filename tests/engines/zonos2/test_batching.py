@@ -29,7 +29,7 @@ PLENTY = 10**12
 def run(model, sequences, sampling, slots, cache_bytes=None):
     """Return the batch's size after each step. By default, all share one lane."""
     batch, waiting = model.new_batch(sampling), iter(sequences)
-    finished, sizes, cost = [], [], model.backend.cache_cost(model.config)
+    finished, sizes, cost = [], [], model.backend.lanes(model.config, 0, None).cost
     cache_bytes = cache_bytes or cost.bytes_for([10_000])
     for done in Scheduler(batch, Lanes(cost, cache_bytes, slots)).run(lambda: next(waiting, None)):
         finished += done
@@ -91,7 +91,7 @@ def test_chunks_that_outgrow_the_memory_wait_and_lose_nothing(int4, alice, path,
     model = int4.model(path)
     roomy, tight = (sampled_sequences(model.config, alice, 3, "x" * 220, 1) for _ in range(2))
     run(model, roomy, Sampling(), slots=3)
-    budget = model.backend.cache_cost(model.config).bytes_for([256] * 3)
+    budget = model.backend.lanes(model.config, 0, None).cost.bytes_for([256] * 3)
     assert max(run(model, tight, Sampling(), 3, budget)) == 3
     assert sum(sequence.length > 257 for sequence in tight) >= 2
     for first, second in zip(roomy, tight, strict=True):
@@ -159,7 +159,7 @@ def test_a_row_that_overflows_gives_no_frames_and_spares_its_neighbours(int4, al
 def test_a_batch_that_shrank_grows_again_when_there_is_room(int4, alice):
     model = int4.model()
     batch, waiting = model.new_batch(Sampling()), iter(sampled_sequences(model.config, alice, 2))
-    lanes = Lanes(model.backend.cache_cost(model.config), PLENTY, 4)
+    lanes = Lanes(model.backend.lanes(model.config, 0, None).cost, PLENTY, 4)
     planner = Scheduler(batch, lanes)
     list(itertools.islice(planner.run(lambda: next(waiting, None)), 4))
     assert planner.shrink() and lanes.capacity(50) == 1

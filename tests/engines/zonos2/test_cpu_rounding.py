@@ -80,7 +80,7 @@ def test_attention_is_the_same_however_the_rows_arrive(config, tier):
 
 def test_only_quantised_tiers_have_an_8_bit_cache(tier):
     engine = open_engine("zonos2", EngineOptions(model_dir=str(tier.folder)))
-    assert engine.model.choices["cache_bits"] == (16 if tier.name == "bf16" else 8)
+    assert engine.model.backend.choices["cache_bits"] == (16 if tier.name == "bf16" else 8)
 
 
 @pytest.mark.parametrize("bits", [4, 8])
@@ -122,4 +122,4 @@ def test_the_full_size_codec_is_rounded_only_if_its_error_is_small(cpu, full_cod
         pytest.skip("this processor has no fast 16-bit products")
     assert 0 < model.codec_error(full_codec, cpu) < 10 ** (-45 / 20)
     monkeypatch.setattr(model, "codec_error", lambda *_: 0.01)
-    assert model.Model(full_codec, cpu).choices["codec_bits"] == 32
+    assert model.Model(full_codec, cpu).codec_bits == 32

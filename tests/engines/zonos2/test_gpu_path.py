@@ -1,6 +1,7 @@
 """What makes the MLX path fast on a GPU, checked by counting where it cannot be timed."""
 
 import gc
+import math
 import shutil
 from dataclasses import replace
 from itertools import islice
@@ -11,11 +12,10 @@ import pytest
 
 from zbook.engines.options import Sampling
 from zbook.engines.zonos2 import memory
-from zbook.engines.zonos2.backends import plain, plain_cache
+from zbook.engines.zonos2.backends import plain, plain_cache, plain_lanes
 from zbook.engines.zonos2.backends.plain import PlainBackend
 from zbook.engines.zonos2.bench import synthetic
 from zbook.engines.zonos2.bench.graph import step_nodes
-from zbook.engines.zonos2.placement import Lanes
 from zbook.engines.zonos2.prompt import Conditioning, build_prompt
 from zbook.engines.zonos2.scheduler import Scheduler
 from zbook.engines.zonos2.sequence import Sequence
@@ -41,7 +41,7 @@ def endless(model, alice, slots, steps):
         return sequence
 
     batch = model.new_batch(Sampling())
-    return batch, Scheduler(batch, Lanes(model.backend.cache_cost(model.config), 10**8, slots)).run(
+    return batch, Scheduler(batch, model.backend.lanes(model.config, 10**8, slots)).run(
         next_sequence
     )
 
@@ -84,7 +84,7 @@ def test_macs_keep_room_for_the_desktop(monkeypatch, installed, working_set, tie
     assert memory.default_tier() == tier
     assert memory.usable_bytes() <= (installed - 5) * GIB
     room = memory.usable_bytes() - memory.TIER_BYTES[tier] - memory.WORKSPACE_BYTES
-    cost = PlainBackend(mx.bfloat16).cache_cost(synthetic.TRUNK)
+    cost = PlainBackend(mx.bfloat16).lanes(synthetic.TRUNK, room, None).cost
     assert cost.bytes_for([4068] * least) <= room < cost.bytes_for([4068] * most)
 
 
@@ -102,7 +102,7 @@ def attention_shapes(monkeypatch, model, alice, slots):
 
 
 def test_a_lane_has_no_more_queries_than_metal_fuses(int4, alice, monkeypatch):
-    assert plain_cache.cache_cost(synthetic.TRUNK, mx.bfloat16).lane_sequences == 8
+    assert PlainBackend(mx.bfloat16).lanes(synthetic.TRUNK, 10**10, None).cost.lane_sequences == 8
     shapes = attention_shapes(monkeypatch, int4.model(), alice, slots=10)
     assert max(queries for _, queries, _, _ in shapes) == 8
     assert {(keys % 256, mask) for _, _, keys, mask in shapes} == {(0, mx.bool_)}
@@ -155,13 +155,13 @@ def test_the_device_is_timed_once_and_padding_changes_no_result(monkeypatch, row
     experts = mx.array(random.integers(0, 16, (rows, chosen), np.uint32))
     expected = PlainBackend(mx.float32).feed_forward(up_gate, down)(x, experts)
 
-    def seconds(way, x, experts):
-        timed.append(plain_seconds(way, x, experts))
-        return 20 if way.__name__ == "_grouped" else len(x)
+    def seconds(work):
+        timed.append(plain_seconds(work))
+        return 20 if work.func.__name__ == "_grouped" else len(work.args[0])
 
-    plain_seconds, gathered, sizes = plain._seconds, plain._gathered_product, []
+    plain_seconds, gathered, sizes = plain.best_seconds, plain._gathered_product, []
     monkeypatch.setattr(plain, "has_gpu", lambda: True)
-    monkeypatch.setattr(plain, "_seconds", seconds)
+    monkeypatch.setattr(plain, "best_seconds", seconds)
     PlainBackend(mx.float32).feed_forward(up_gate, down)
     measurements, backend = len(timed), PlainBackend(mx.float32)
     layer = backend.feed_forward(up_gate, down)
@@ -186,3 +186,38 @@ def test_the_codec_has_few_shapes_for_takes_of_any_length(int4, monkeypatch):
         windows = list(codec.windows(np.arange(length)[:, None]))
         assert np.concatenate(windows)[:: codec.config.frame_samples].tolist() == [*range(length)]
     assert len(shapes) <= 9
+
+
+@pytest.mark.parametrize(
+    ("seconds_a_key", "gigabytes", "expected"),
+    [
+        (lambda sharing: 1e-9, 7, 8),
+        (lambda sharing: 1e-9 * sharing, 7, 4),
+        (lambda sharing: 1e-8 * sharing, 7, 2),
+        (lambda sharing: 1e-9 * sharing, 40, 2),
+        (lambda sharing: 1e-9 if sharing < 8 else math.inf, 7, 4),
+    ],
+    ids=["sharing is free", "cheap", "dear", "ample memory", "too many threads"],
+)
+def test_lanes_are_shared_as_far_as_that_pays(monkeypatch, seconds_a_key, gigabytes, expected):
+    def seconds(config, dtype, cost):
+        return cost.lane_positions * seconds_a_key(cost.lane_sequences)
+
+    monkeypatch.setattr(plain_lanes, "_time_attention", seconds)
+    experts = [[rows, 0.0018, rows * 0.00009] for rows in (8, 32, 64, 128)]
+    lanes = plain_lanes.choose_lanes(synthetic.TRUNK, mx.bfloat16, gigabytes * 10**9, None, experts)
+    assert lanes.cost.lane_sequences == expected
+    assert lanes.length >= synthetic.TRUNK.max_seqlen + lanes.cost.extra_positions
+
+
+def test_a_layout_that_the_device_refuses_is_passed_over(config, monkeypatch):
+    attention = mx.fast.scaled_dot_product_attention
+
+    def refuse_many(queries, *rest, **settings):
+        if queries.shape[2] > 2:
+            raise RuntimeError("Maximum threads per threadgroup is 256 but requested 512")
+        return attention(queries, *rest, **settings)
+
+    monkeypatch.setattr(mx.fast, "scaled_dot_product_attention", refuse_many)
+    lanes = plain_lanes.choose_lanes(config, mx.float32, 10**9, None, [[8, 1.0, 1.0]])
+    assert lanes.cost.lane_sequences == 2

@@ -1,5 +1,7 @@
 """How the scheduler fills the cache's memory, counted without a model."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,7 @@ from zbook.engines.zonos2.backends import plain_cache
 from zbook.engines.zonos2.bench.simulation import SimulatedBatch, SimulatedSequence
 from zbook.engines.zonos2.placement import CacheCost, Growth, Lanes
 
-ONE_LANE, SHARED_LANES = CacheCost(1, 241), CacheCost(1, plain_cache.PAGE - 1, 8)
+ONE_LANE, SHARED_LANES = CacheCost(1, 241), CacheCost(1, plain_cache.PAGE - 1, 8, 14_336)
 
 
 def book(chunks, least=3446, slowness=1, noise=0, seed=0):
@@ -38,9 +40,9 @@ def test_no_lane_ever_overflows_and_every_chunk_ends(seed):
 
 @pytest.mark.parametrize("cost", [ONE_LANE, SHARED_LANES])
 def test_chunks_of_one_length_are_staggered(cost):
-    sizes = [len(slots) for slots in SimulatedBatch().run(Lanes(cost, 45_000), book(70))]
+    sizes = [len(slots) for slots in SimulatedBatch().run(Lanes(cost, 45_000), book(90))]
     ending_together = 45_000 // (4066 + cost.extra_positions)
-    assert np.mean(sizes[7000:-3500]) > 1.3 * ending_together
+    assert np.mean(sizes[7000:-7000]) > 1.3 * ending_together
 
 
 def test_a_slow_voice_is_soon_planned_for(monkeypatch):
@@ -63,3 +65,16 @@ def test_the_peak_counts_only_those_that_are_still_there():
 def test_a_chunk_that_is_larger_than_the_memory_runs_alone():
     sizes = [len(slots) for slots in SimulatedBatch().run(Lanes(SHARED_LANES, 100), book(2))]
     assert max(sizes) == 1
+
+
+@pytest.mark.parametrize(("chunks", "largest_batch"), [(16, None), (64, 16)])
+def test_chunks_are_not_staggered_where_all_fit_together(chunks, largest_batch):
+    steps = SimulatedBatch().run(Lanes(ONE_LANE, 85_000, largest_batch), book(chunks))
+    assert [len(slots) for slots in islice(steps, 16)] == [*range(1, 17)]
+
+
+def test_one_take_that_ends_at_once_does_not_overfill_the_batch():
+    batch, chunks = SimulatedBatch(), book(40)
+    chunks[0].true_steps = 20
+    list(batch.run(Lanes(ONE_LANE, 45_000), chunks))
+    assert batch.prefilled_rows < 1.3 * sum(len(chunk.prompt) for chunk in chunks)

@@ -7,7 +7,7 @@ import pytest
 from zbook.audio import Audio
 from zbook.errors import ZbookError
 from zbook.pipeline.check import compare
-from zbook.pipeline.check.listener import Listener, whisper_size
+from zbook.pipeline.check.listener import Listener, takes_at_once, whisper_size
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +75,12 @@ def test_a_dropped_sentence_is_heard(listener, take):
 def test_no_sound_loses_all_the_words(listener, take):
     verdict = listener.judge(Audio(np.zeros(0, np.float32), 44100), take.request.text)
     assert (verdict.damage, verdict.heard) == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("cores", "gigabytes", "expected"), [(2, 64, 1), (8, 10, 1), (8, 17, 2), (12, 64, 6)]
+)
+def test_takes_at_once_follow_the_cores_and_the_memory(monkeypatch, cores, gigabytes, expected):
+    monkeypatch.setattr("zbook.pipeline.check.listener.usable_cores", lambda: cores)
+    monkeypatch.setenv("ZBOOK_MEMORY_GB", str(gigabytes))
+    assert takes_at_once() == expected

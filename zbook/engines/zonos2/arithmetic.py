@@ -32,8 +32,8 @@ SMALL_BATCH, LARGE_BATCH = 2, 64
 # On a CPU, plain MLX takes seconds for each row of a full-size model.
 _ROWS, _ROWS_IF_SLOW = 64, 10
 _CODEC_FRAMES = 12
-_CACHE_LENGTHS = (521, 3, 255, 326)
-_SHARING_A_LANE = 4
+_CACHE_LENGTHS = (4200, 3, 255, 326)
+"""Metal changes its attention kernel at 4,096 positions."""
 # The most that each error may be, as a share of the exact value's size.
 _LIMITS = {
     "layers": 0.04,
@@ -185,7 +185,8 @@ def _run(
 
 
 def _fill(backend: Backend, cache: Cache, slot: int, layers: list[Floats]) -> None:
-    span = cache.prefill(slot, range(len(layers[0])), slot // _SHARING_A_LANE)
+    lane = slot // backend.choices.get("chunks_in_a_lane", 1)
+    span = cache.prefill(slot, range(len(layers[0])), lane)
     for layer, keys_values in enumerate(layers):
         span.store(layer, backend.xp.asarray(keys_values, backend.dtype))
     mx.eval(cache.arrays())

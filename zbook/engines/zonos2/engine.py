@@ -68,9 +68,8 @@ class Zonos2:
         return self.lanes().capacity(round(_USUAL_SECONDS * rows_a_second))
 
     def lanes(self) -> Lanes:
-        """Return the layout of the cache within the memory at hand, without loading the model."""
-        cost = self._backend.cache_cost(self.checkpoint.config)
-        return Lanes(cost, self._cache_bytes, self._options.batch)
+        """Return the cache's layout. A GPU may choose another once the model has been loaded."""
+        return self._backend.lanes(self.checkpoint.config, self._cache_bytes, self._options.batch)
 
     @cached_property
     def model(self) -> Model:

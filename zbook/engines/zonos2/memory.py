@@ -1,15 +1,14 @@
 """Work out how much memory the device has for ZONOS2."""
 
 import ctypes
-import os
 import sys
 from pathlib import Path
 
 import mlx.core as mx
 import psutil
 
-from zbook.errors import UsageError, ZbookError
-from zbook.machine import peak_process_bytes
+from zbook.errors import ZbookError
+from zbook.machine import peak_process_bytes, stated_memory_bytes
 
 GB = 10**9
 TIER_BYTES = {"bf16": 15_650_000_000, "int8": 8_500_000_000, "int4": 6_080_000_000}
@@ -35,7 +34,7 @@ def has_gpu() -> bool:
 
 def default_tier() -> str:
     """Return the tier by installed memory, so that the choice is the same every night."""
-    return "int8" if (_stated_bytes() or installed_bytes()) >= _INT8_FROM_BYTES else "int4"
+    return "int8" if (stated_memory_bytes() or installed_bytes()) >= _INT8_FROM_BYTES else "int4"
 
 
 def recommended_working_set() -> int:
@@ -45,7 +44,7 @@ def recommended_working_set() -> int:
 
 def usable_bytes() -> int:
     """Return what zbook may take now, for weights, cache and workspace."""
-    if stated := _stated_bytes():
+    if stated := stated_memory_bytes():
         return stated
     if recommended_working_set():
         # macOS compresses and pages out idle programs, so "available" understates what it can
@@ -67,7 +66,7 @@ def require(weight_bytes: int, tier: str) -> None:
         other = "pass --quant int4"
     else:
         other = "use the built-in voice (no --voice), or a larger machine through --server"
-    if stated := _stated_bytes():
+    if stated := stated_memory_bytes():
         cause = f"ZBOOK_MEMORY_GB allows {stated / GB:.1f} GB. Raise it, or {other}"
     elif needed <= most:
         cause = f"{max(usable, 0) / GB:.1f} GB is free. Close other programs, or {other}"
@@ -95,7 +94,7 @@ def peak_bytes() -> int:
 
 def _most_bytes() -> int:
     """Return what zbook could take with every other program closed."""
-    if stated := _stated_bytes():
+    if stated := stated_memory_bytes():
         return stated
     if working_set := recommended_working_set():
         return min(working_set, installed_bytes() - _DESKTOP_BYTES)
@@ -109,14 +108,6 @@ def _pressure_level() -> int:
     if read := getattr(ctypes.CDLL(None), "sysctlbyname", None):
         read(name, ctypes.byref(level), ctypes.byref(size), None, ctypes.c_size_t(0))
     return level.value
-
-
-def _stated_bytes() -> int:
-    stated = os.environ.get("ZBOOK_MEMORY_GB") or "0"
-    try:
-        return int(float(stated) * GB)
-    except (ValueError, OverflowError) as error:
-        raise UsageError(f"ZBOOK_MEMORY_GB is {stated!r}; give a number such as 10.") from error
 
 
 def installed_bytes() -> int:

@@ -30,7 +30,7 @@ class Model:
                     may_round = _may_round(checkpoint, backend)
                     self.codec = _load_codec(checkpoint, backend, may_round)
                     self.trunk = Trunk(checkpoint.config, TrunkWeights.of(checkpoint), backend)
-                    self.choices = backend.choices | {"codec_bits": 16 if may_round else 32}
+                    self.codec_bits = 16 if may_round else 32
                     return
                 except RuntimeError as error:
                     if not restarts.allow(error):

@@ -12,15 +12,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 LARGEST_BATCH = 128
-LANE_POSITIONS = 14_336
-"""Longer lanes are filled more evenly, but each query then passes over more masked keys."""
+SHORTEST_LANE = 6400
+"""Where there are several lanes, each can hold the longest sequence that ZONOS2 reads."""
 LANE_STEP = 256
 """A GPU's lanes grow by this many positions at a time."""
 
-# Sequences that start together also end together, with the memory half empty on average. So the
-# later a step, the more of a lane is left for sequences yet to come, which staggers their ages. The
-# share follows the growth of chunks of 40 s that start evenly, and spares space for two of them.
-_KEPT_FREE_SHARE, _KEPT_FREE_STEPS, _KEPT_FREE_POWER, _NEVER_KEPT_FREE = 0.9, 3500, 1.6, 8000
+# Sequences that start together also end together, with the memory half empty on average. To stagger
+# them, a share of each lane is kept free for sequences yet to come. The share is nothing for the
+# next step and nearly all for a step that is a whole chunk away, as those sequences would grow.
+_KEPT_FREE_SHARE, _KEPT_FREE_STEPS, _KEPT_FREE_POWER = 0.9, 3500, 1.6
+_NEVER_KEPT_FREE = 8000
+"""These positions hold two whole chunks, so that even a short lane can be shared."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class CacheCost:
     """A sequence takes at most so many positions more than its length."""
     lane_sequences: int | None = None
     """So many sequences can share a lane. With None there is one lane, for any number."""
+    lane_positions: int = 0
+    """A lane is about this long."""
 
     def bytes_for(self, lengths: Iterable[int]) -> int:
         return sum(length + self.extra_positions for length in lengths) * self.position_bytes
@@ -48,9 +52,10 @@ class Lanes:
     def __init__(self, cost: CacheCost, budget: int, largest_batch: int | None = None) -> None:
         self.cost, self.budget, self.largest_batch = cost, budget, largest_batch or LARGEST_BATCH
         self._longest = budget // cost.position_bytes
-        if cost.lane_sequences and (count := round(self._longest / LANE_POSITIONS)) > 1:
+        if cost.lane_sequences and self._longest >= 2 * SHORTEST_LANE:
+            count = min(round(self._longest / cost.lane_positions), self._longest // SHORTEST_LANE)
             # It stays as it is when the budget changes, so that only whole lanes come and go.
-            self._longest = self._longest // count // LANE_STEP * LANE_STEP
+            self._longest = self._longest // max(1, count) // LANE_STEP * LANE_STEP
 
     @property
     def count(self) -> int:
@@ -68,11 +73,13 @@ class Lanes:
         return max(1, min(in_all, self.largest_batch))
 
     def holds(self, lane: int, lengths: Sequence[int]) -> bool:
-        """Return whether a lane can hold these sequences now. The first always holds one."""
+        """Return whether a lane can hold these sequences now. Any lane holds a single one."""
         positions = sum(lengths) + len(lengths) * self.cost.extra_positions
         return lane < self.count and (len(lengths) <= 1 or positions <= self.length)
 
-    def place(self, running: Sequence[tuple[int, Growth]], new: Growth) -> int | None:
+    def place(
+        self, running: Sequence[tuple[int, Growth]], new: Growth, staggers: bool = True
+    ) -> int | None:
         """Return the lane for a new sequence beside those in their lanes, or None to wait."""
         lanes: list[list[Growth]] = [[] for _ in range(self.count)]
         for lane, growth in running:
@@ -81,13 +88,15 @@ class Lanes:
         if not all(lanes):
             return lanes.index([])
         most = self.cost.lane_sequences or self.largest_batch
-        peaks = [(self._peak([*on, new]), n) for n, on in enumerate(lanes) if len(on) < most]
+        staggers = staggers and self.capacity(sum(new)) < self.largest_batch
+        kept_free = staggers * _KEPT_FREE_SHARE * max(0, self.length - _NEVER_KEPT_FREE)
+        open_lanes = [(n, on) for n, on in enumerate(lanes) if len(on) < most]
+        peaks = [(self._peak([*on, new], kept_free), n) for n, on in open_lanes]
         return min(peaks)[1] if peaks and min(peaks)[0] <= self.length else None
 
-    def _peak(self, growths: list[Growth]) -> float:
+    def _peak(self, growths: list[Growth], most_kept_free: float) -> float:
         """Return the most positions needed at any step, with those that are kept free."""
         peak, lengths = 0.0, 0
-        most_kept_free = _KEPT_FREE_SHARE * max(0, self.length - _NEVER_KEPT_FREE)
         # A peak comes just before a sequence ends, when all that last longer are still there.
         for count, (length, steps) in enumerate(sorted(growths, key=lambda g: -g.steps), start=1):
             lengths += length + self.cost.extra_positions

@@ -11,12 +11,13 @@ _SHRINK_TO = 0.8
 # A sequence that has not ended is given this many more steps, even if it is past its estimate.
 _FEWEST_STEPS_LEFT = 200
 _LATEST_WEIGHT = 0.1
+_CHUNK_STEPS, _CHUNK_POSITIONS = 3500, 4100
 
 
 class Scheduler:
     def __init__(self, batch: Batch, lanes: Lanes) -> None:
         self._batch, self.lanes, self._planned_bytes = batch, lanes, lanes.budget
-        self._steps_taken = self._steps_expected = 1.0
+        self._steps_taken = self._steps_expected = float(_CHUNK_STEPS)
         """These are running means over finished sequences, which correct later estimates."""
         self._waiting: deque[Sequence] = deque()
         self._unread: Step | None = None
@@ -80,12 +81,21 @@ class Scheduler:
         """Return the lane in which the first waiting sequence can start now, if there is one."""
         if len(self._batch.slots) >= self.lanes.largest_batch:
             return None
-        if not self._waiting:
-            if (sequence := next_sequence()) is None:
-                return None
-            self._waiting.append(sequence)
+        if not self._fetch(next_sequence, 1):
+            return None
         running = [(s.lane, self._growth(s.sequence, s.step)) for s in self._batch.slots]
-        return self.lanes.place(running, self._growth(self._waiting[0], self._waiting[0].steps))
+        new = self._growth(self._waiting[0], self._waiting[0].steps)
+        lane = self.lanes.place(running, new)
+        # Staggering pays only if more sequences are to come than could end together anyway.
+        if lane is None and not self._fetch(next_sequence, self.lanes.capacity(_CHUNK_POSITIONS)):
+            return self.lanes.place(running, new, staggers=False)
+        return lane
+
+    def _fetch(self, next_sequence: Callable[[], Sequence | None], count: int) -> bool:
+        """Take sequences until so many wait, and return whether there were enough."""
+        while len(self._waiting) < count and (sequence := next_sequence()) is not None:
+            self._waiting.append(sequence)
+        return len(self._waiting) >= count
 
     def _growth(self, sequence: Sequence, step: int) -> Growth:
         expected = round(sequence.expected_steps * self._steps_taken / self._steps_expected)
@@ -124,5 +134,7 @@ class Scheduler:
         for index, slot in reversed(list(enumerate(self._batch.slots))):
             if slot.step >= slot.sequence.last_step:
                 expected = self._batch.remove(index).expected_steps
-                self._steps_taken += _LATEST_WEIGHT * (slot.step - self._steps_taken)
-                self._steps_expected += _LATEST_WEIGHT * (expected - self._steps_expected)
+                # A take that ends far too soon has failed, and says nothing about the voice's pace.
+                if slot.step > expected / 2:
+                    self._steps_taken += _LATEST_WEIGHT * (slot.step - self._steps_taken)
+                    self._steps_expected += _LATEST_WEIGHT * (expected - self._steps_expected)

@@ -1,12 +1,18 @@
 """Remember choices that zbook measures on the user's own device, so that it measures only once."""
 
 import json
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import mlx.core as mx
 
 from zbook import storage
+
+_measured: dict[tuple[Path, str], Any] = {}
+"""This keeps the answers of this process, in case the home cannot be written."""
 
 
 def remembered[T](question: str, measure: Callable[[], T]) -> T:
@@ -17,9 +23,18 @@ def remembered[T](question: str, measure: Callable[[], T]) -> T:
         answers = dict(json.loads(path.read_bytes()))
     except OSError, ValueError, TypeError:
         answers = {}
-    if key not in answers:
-        answers[key] = measure()
-        # A home that cannot be written only costs the next run another measurement.
+    if key not in answers and (path, key) not in _measured:
+        answers[key] = _measured[path, key] = measure()
         with suppress(OSError), storage.atomic_write(path) as scratch:
             scratch.write_text(json.dumps(answers, indent=1))
-    return answers[key]
+    return answers[key] if key in answers else _measured[path, key]
+
+
+def best_seconds(work: Callable[[], mx.array]) -> float:
+    """Return the best time of a few calls, since the first may have to build its kernels."""
+    times = []
+    for _ in range(5):
+        start = time.perf_counter()
+        mx.eval(work())
+        times.append(time.perf_counter() - start)
+    return min(times)

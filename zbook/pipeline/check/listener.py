@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from zbook.audio import Audio
 from zbook.errors import ZbookError
-from zbook.machine import usable_cores
+from zbook.machine import stated_memory_bytes, usable_cores
 from zbook.pipeline.check.verdict import Verdict
 from zbook.voices.pace import pace_language
 
@@ -20,7 +20,8 @@ _LANGUAGES = {
     "base": "es pt",
     "small": "ca de fi fr id it ja ko ms nl no pl ru sv th tr uk vi zh",
 }
-_THREADS, _MOST_AT_ONCE = 2, 8
+# Each further take needs up to 250 MB, which a machine can spare for every 8 GB that it has.
+_MEMORY_FOR_EACH, _MOST_AT_ONCE, _MOST_THREADS = 8 * 10**9, 8, 4
 
 
 def whisper_size(language: str) -> str | None:
@@ -31,7 +32,10 @@ def whisper_size(language: str) -> str | None:
 
 def takes_at_once() -> int:
     """Return how many takes are listened to side by side, which scales better than threads do."""
-    return min(max(1, usable_cores() // _THREADS), _MOST_AT_ONCE)
+    import psutil
+
+    memory = stated_memory_bytes() or psutil.virtual_memory().total
+    return max(1, min(usable_cores() // 2, memory // _MEMORY_FOR_EACH, _MOST_AT_ONCE))
 
 
 class Listener:
@@ -59,5 +63,5 @@ class Listener:
         from zbook.pipeline.check.whisper import Whisper
 
         # On two cores, the engine needs the other one.
-        threads = min(_THREADS, max(1, usable_cores() // 2))
+        threads = min(_MOST_THREADS, max(1, usable_cores() // max(2, takes_at_once())))
         return Whisper(self._size, pace_language(self.language), threads, takes_at_once())

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import mlx.core as mx
 
 from zbook.engines.zonos2.config import TrunkConfig
-from zbook.engines.zonos2.placement import CacheCost
+from zbook.engines.zonos2.placement import Lanes
 from zbook.engines.zonos2.weights import Matrix
 
 Tensor = Any
@@ -111,7 +111,8 @@ class Backend(Protocol):
 
     def cache(self, config: TrunkConfig) -> Cache: ...
 
-    def cache_cost(self, config: TrunkConfig) -> CacheCost: ...
+    def lanes(self, config: TrunkConfig, budget: int, largest_batch: int | None) -> Lanes:
+        """Return the layout of a cache of at most `budget` bytes."""
 
     def compile[**P, R](self, function: Callable[P, R], /) -> Callable[P, R]:
         """Return a pure function in a form that is faster when called often with one shape."""

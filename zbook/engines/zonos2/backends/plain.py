@@ -1,7 +1,5 @@
 """Run the costly operations in plain MLX, which is the path for Metal, CUDA and `--exact`."""
 
-import time
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,16 +15,17 @@ from zbook.engines.zonos2.backends.interface import (
     HeadRotation,
     Linear,
 )
-from zbook.engines.zonos2.backends.plain_cache import PlainCache, cache_cost
+from zbook.engines.zonos2.backends.plain_cache import PlainCache
+from zbook.engines.zonos2.backends.plain_lanes import ExpertTimes, choose_lanes
 from zbook.engines.zonos2.config import TrunkConfig
 from zbook.engines.zonos2.memory import has_gpu
-from zbook.engines.zonos2.placement import CacheCost
-from zbook.engines.zonos2.tuning import remembered
+from zbook.engines.zonos2.placement import Lanes
+from zbook.engines.zonos2.tuning import best_seconds, remembered
 from zbook.engines.zonos2.weights import Matrix
 
 GROUPED_ROWS = 64
 """From so many sorted rows up, Metal reads each expert once. Below, it reads one for every row."""
-_TIMED_ROWS, _TIMED_CALLS = (56, 48, 40, 32, 24, 16, 8), 5
+_TIMED_ROWS = (8, 16, 24, 32, 40, 48, 56, 64, 128)
 
 
 class PlainBackend:
@@ -40,6 +39,7 @@ class PlainBackend:
         gpu = "Metal" if mx.metal.is_available() else "CUDA"
         self.name = gpu if has_gpu() else "CPU (plain MLX)"
         self.choices = {"experts_grouped_from_rows": GROUPED_ROWS}
+        self._expert_times: ExpertTimes = []
 
     def linear(
         self, matrix: Matrix, bias: mx.array | None = None, dtype: mx.Dtype | None = None
@@ -67,9 +67,12 @@ class PlainBackend:
         layer = _PlainFeedForward(self._load(up_gate), self._load(down))
         if down.weight.ndim == 3 and has_gpu():
             sizes = f"{up_gate.weight.nbytes} and {down.weight.nbytes} bytes in {self.dtype}"
-            self.choices["experts_grouped_from_rows"] = layer.group_from_rows = remembered(
-                f"rows from which to group experts of {sizes}", partial(layer.time, self.dtype)
-            )
+            question = f"seconds for experts of {sizes}, grouped and singly"
+            self._expert_times = remembered(question, partial(layer.time, self.dtype))
+            slower = [rows for rows, grouped, singly in self._expert_times if grouped >= singly]
+            faster = [rows for rows in _TIMED_ROWS if rows > max(slower, default=0)]
+            layer.group_from_rows = min([*faster, GROUPED_ROWS])
+            self.choices["experts_grouped_from_rows"] = layer.group_from_rows
         return layer
 
     def convolution(self, filter: Filter) -> Convolution:
@@ -78,8 +81,10 @@ class PlainBackend:
     def cache(self, config: TrunkConfig) -> Cache:
         return PlainCache(config, self.dtype)
 
-    def cache_cost(self, config: TrunkConfig) -> CacheCost:
-        return cache_cost(config, self.dtype)
+    def lanes(self, config: TrunkConfig, budget: int, largest_batch: int | None) -> Lanes:
+        lanes = choose_lanes(config, self.dtype, budget, largest_batch, self._expert_times)
+        self.choices["chunks_in_a_lane"] = lanes.cost.lane_sequences or 1
+        return lanes
 
     def _load(self, matrix: Matrix, dtype: mx.Dtype | None = None) -> Matrix:
         parts: dict = {
@@ -129,18 +134,15 @@ class _PlainFeedForward:
             return _product(self._down, _gated(_product(self._up_gate, x)))
         return (self._singly if experts.size < self.group_from_rows else self._grouped)(x, experts)
 
-    def time(self, dtype: mx.Dtype) -> int:
-        """Time both ways on this device, and return the fewest rows from which grouping wins."""
-        count, width, _ = self._down.weight.shape
-        random, fewest = np.random.default_rng(0), GROUPED_ROWS
+    def time(self, dtype: mx.Dtype) -> ExpertTimes:
+        """Time both ways on this device, for each of several numbers of rows."""
+        (count, width, _), random, times = self._down.weight.shape, np.random.default_rng(0), []
         for rows in _TIMED_ROWS:
             x = mx.array(random.standard_normal((rows, width), np.float32)).astype(dtype)
             experts = mx.array(random.integers(0, count, (rows, 1), np.uint32))
-            grouped, singly = (_seconds(way, x, experts) for way in (self._grouped, self._singly))
-            if grouped >= singly:
-                break
-            fewest = rows
-        return fewest
+            ways = self._grouped, self._singly
+            times.append([rows, *(best_seconds(partial(way, x, experts)) for way in ways)])
+        return times
 
     def _singly(self, x: mx.array, experts: mx.array) -> mx.array:
         return self._gathered(x[:, None, None], experts, is_sorted=False).squeeze(-2)
@@ -160,16 +162,6 @@ class _PlainFeedForward:
     def _gathered(self, x: mx.array, experts: mx.array, is_sorted: bool) -> mx.array:
         hidden = _gated(_gathered_product(self._up_gate, x, experts, is_sorted))
         return _gathered_product(self._down, hidden, experts, is_sorted)
-
-
-def _seconds(way: Callable[..., mx.array], x: mx.array, experts: mx.array) -> float:
-    """Return the best time of a few calls, since the first may have to build its kernels."""
-    times = []
-    for _ in range(_TIMED_CALLS):
-        start = time.perf_counter()
-        mx.eval(way(x, experts))
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 class _PlainConvolution:

@@ -17,18 +17,9 @@ import numpy as np
 from zbook.engines.zonos2.backends.interface import Span, round_up
 from zbook.engines.zonos2.config import TrunkConfig
 from zbook.engines.zonos2.memory import has_gpu
-from zbook.engines.zonos2.placement import LANE_STEP, CacheCost
+from zbook.engines.zonos2.placement import LANE_STEP
 
 PAGE = 64
-# Metal's fused kernel takes so many queries, and so many of them times the heads that share a key.
-_MOST_QUERIES, _MOST_QUERY_HEADS = 8, 32
-
-
-def cache_cost(config: TrunkConfig, dtype: mx.Dtype) -> CacheCost:
-    layer_bytes = 2 * config.n_kv_heads * config.head_dim * dtype.size
-    sharing = min(_MOST_QUERIES, _MOST_QUERY_HEADS * config.n_kv_heads // config.n_heads)
-    # One layer exists twice while the arrays grow.
-    return CacheCost((config.n_layers + 1) * layer_bytes, PAGE - 1, max(1, sharing))
 
 
 def fewest_queries() -> int:
@@ -138,7 +129,6 @@ class _StepSpan:
         self._layers, (self._lanes, self._columns) = layers, used
         sharing = Counter(pages.lane for pages in slots)
         grid = np.zeros((self._lanes, max(fewest_queries(), *sharing.values())), np.uint32)
-        # Metal's fused kernel reads no masked key, so a query costs only its own sequence's bytes.
         is_seen = np.zeros((*grid.shape, self._columns // PAGE, PAGE), bool)
         places = np.zeros((3, len(slots), 1, 1), np.uint32)
         for slot, (pages, position) in enumerate(zip(slots, positions, strict=True)):

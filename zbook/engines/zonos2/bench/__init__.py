@@ -96,7 +96,8 @@ def run_bench(options: EngineOptions, synthetic: bool) -> dict[str, Any]:
         "peak_gb": peak_bytes() / GB,
         "graph_nodes_per_step": nodes,
         **_routing(timing.routes, checkpoint.config.moe_n_experts),
-        **engine.model.choices,
+        **engine.model.backend.choices,
+        "codec_bits": engine.model.codec_bits,
         "load_seconds": load_seconds,
         "read_gb_per_second": machine.read_bytes_per_second / GB,
         "float32_gflops": machine.float32_per_second / GB,
@@ -130,7 +131,7 @@ def _usual_and_fullest(engine: Zonos2, chunk: Sequence) -> tuple[Ages, Ages]:
     prompt, frames = len(chunk.prompt), chunk.expected_steps
     book = (SimulatedSequence(range(prompt), frames, frames, 2 * frames) for _ in count())
     watched = _SETTLING * frames, (_SETTLING + _WATCHED) * frames, _STEPS_BETWEEN_LOOKS
-    steps = islice(SimulatedBatch().run(engine.lanes(), book), *watched)
+    steps = islice(SimulatedBatch().run(engine.scheduler().lanes, book), *watched)
     batches = [[(slot.step, slot.lane) for slot in slots] for slots in steps if slots]
     sizes = np.array([(len(ages), sum(prompt + step for step, _ in ages)) for ages in batches])
     nearest = np.abs(sizes / sizes.mean(axis=0) - 1).sum(axis=1).argmin()

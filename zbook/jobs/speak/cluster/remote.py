@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from distributed import get_worker, secede
@@ -18,12 +19,12 @@ from zbook.engines.zonos2.identity import is_same_identity
 from zbook.errors import ZbookError
 from zbook.jobs.speak.checks import listener_for
 from zbook.machine import code_version, limit_cores
+from zbook.pipeline.check.listener import takes_at_once
 from zbook.pipeline.check.verdict import Verdict
 from zbook.voices.voice import Voice
 
 _TIMER_MS = 500
 _pool = EnginePool()
-_listening = ThreadPoolExecutor(1, thread_name_prefix="listen")
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def prepare(required: Requirements) -> Ready:
                     f"It has other weights for the voice {voice.name} than the job has."
                 )
         for language in required.languages:
-            _listening.submit(listener_for(language).prepare).result()
+            _listening().submit(listener_for(language).prepare).result()
         return Ready(*engine.description_and_capacity())
 
 
@@ -111,7 +112,13 @@ def listen(language: str, flac: bytes, spoken: str) -> Verdict:
     secede()
     audio = Flac.decode(flac).audio
     with _naming_worker():
-        return _listening.submit(listener_for(language).judge, audio, spoken).result()
+        return _listening().submit(listener_for(language).judge, audio, spoken).result()
+
+
+@cache
+def _listening() -> ThreadPoolExecutor:
+    """Return the threads that listen, made on first use, when the worker's cores are known."""
+    return ThreadPoolExecutor(takes_at_once(), thread_name_prefix="listen")
 
 
 def _slow_timers() -> None:

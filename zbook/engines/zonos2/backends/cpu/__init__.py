@@ -16,7 +16,7 @@ from zbook.engines.zonos2.backends.cpu.products import CpuFeedForward, Panels
 from zbook.engines.zonos2.backends.cpu.target import HAS_FAST_INT16
 from zbook.engines.zonos2.backends.interface import HeadRotation, Linear
 from zbook.engines.zonos2.config import TrunkConfig
-from zbook.engines.zonos2.placement import CacheCost
+from zbook.engines.zonos2.placement import Lanes
 from zbook.machine import usable_cores
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -52,8 +52,8 @@ class CpuBackend:
     def cache(self, config: TrunkConfig) -> BlockCache:
         return BlockCache(config, self._cache_bits)
 
-    def cache_cost(self, config: TrunkConfig) -> CacheCost:
-        return cache_cost(config, self._cache_bits)
+    def lanes(self, config: TrunkConfig, budget: int, largest_batch: int | None) -> Lanes:
+        return Lanes(cache_cost(config, self._cache_bits), budget, largest_batch)
 
     def compile[**P, R](self, function: Callable[P, R]) -> Callable[P, R]:
         return function
