@@ -120,7 +120,8 @@ def main(book):
         print(f"{gigabytes}, {tier}, before: {old_batch:.1f}; {old:.0f}")
         for sharing in LAYOUTS:
             lanes = Lanes(cache_cost(TRUNK, mx.bfloat16, sharing), free - memory.WORKSPACE_BYTES)
-            run = simulate(chunks, lanes, partial(lanes_in_use, lanes))
+            read = partial(lanes_in_use, lanes) if sharing > 1 else rows_by_longest
+            run = simulate(chunks, lanes, read)
             batch, new = per_frame(tier, run)
             _, padded = per_frame(tier, run, PADDED_FROM_ROWS[tier])
             print(

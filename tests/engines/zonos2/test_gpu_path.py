@@ -193,8 +193,8 @@ def test_the_codec_has_few_shapes_for_takes_of_any_length(int4, monkeypatch):
     [
         (lambda sharing: 1e-9, 7, 8),
         (lambda sharing: 1e-9 * sharing, 7, 4),
-        (lambda sharing: 1e-8 * sharing, 7, 2),
-        (lambda sharing: 1e-9 * sharing, 40, 2),
+        (lambda sharing: 1e-7 * sharing, 7, 1),
+        (lambda sharing: 1e-9 * sharing, 40, 1),
         (lambda sharing: 1e-9 if sharing < 8 else math.inf, 7, 4),
     ],
     ids=["sharing is free", "cheap", "dear", "ample memory", "too many threads"],
@@ -219,5 +219,5 @@ def test_a_layout_that_the_device_refuses_is_passed_over(config, monkeypatch):
         return attention(queries, *rest, **settings)
 
     monkeypatch.setattr(mx.fast, "scaled_dot_product_attention", refuse_many)
-    lanes = plain_lanes.choose_lanes(config, mx.float32, 10**9, None, [[8, 1.0, 1.0]])
+    lanes = plain_lanes.choose_lanes(config, mx.float32, 3 * 10**8, None, [[8, 100.0, 100.0]])
     assert lanes.cost.lane_sequences == 2

@@ -16,8 +16,8 @@ from zbook.engines.zonos2.config import TrunkConfig
 from zbook.engines.zonos2.placement import SHORTEST_LANE, CacheCost, Lanes
 from zbook.engines.zonos2.tuning import best_seconds, remembered
 
-LAYOUTS = {2: SHORTEST_LANE, 4: 8960, 8: 14_336}
-"""These are a lane's positions, by the most sequences that share it."""
+LAYOUTS = {1: 4096, 2: SHORTEST_LANE, 4: 8960, 8: 14_336}
+"""These are the positions that a lane uses, by the most sequences that share it."""
 # Metal's fused kernel takes at most 32 queries for each key, counting every head that shares it.
 _MOST_QUERIES_A_KEY = 32
 _USUAL_PROMPT, _USUAL_STEPS, _USUAL_FILL, _TIMED_LANES = 560, 2900, 0.85, 6
