@@ -7,6 +7,7 @@ from threading import Thread
 from unittest.mock import ANY
 
 import mlx.core as mx
+import numpy as np
 import pytest
 
 from zbook.engines import open_engine
@@ -14,6 +15,7 @@ from zbook.engines.options import EngineOptions
 from zbook.engines.zonos2 import engine as zonos2
 from zbook.engines.zonos2.arithmetic import compare_arithmetic
 from zbook.engines.zonos2.backends import choose_backend, plain
+from zbook.engines.zonos2.sampler import Sampler
 from zbook.voices.profile import read_voice
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the CPU kernels run on Linux")
@@ -125,6 +127,12 @@ def test_a_mistake_in_a_cpu_kernel_is_found(faults, monkeypatch, place, change, 
     owner, _, name = place.rpartition(".")
     spoil(monkeypatch, attrgetter(owner)(cpu), name, change)
     assert expected in faults()
+
+
+@linux_only
+def test_a_mistake_in_the_fast_sampler_is_found(faults, monkeypatch):
+    spoil(monkeypatch, Sampler, "weights", lambda y, *_: y**2 if isinstance(y, np.ndarray) else y)
+    assert ("", "sampler") in faults()
 
 
 def test_a_mistake_in_one_row_of_a_large_gpu_batch_is_found(faults, monkeypatch):

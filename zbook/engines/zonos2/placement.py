@@ -55,7 +55,7 @@ class Lanes:
         if cost.lane_sequences and self._longest >= 2 * SHORTEST_LANE:
             count = min(round(self._longest / cost.lane_positions), self._longest // SHORTEST_LANE)
             # It stays as it is when the budget changes, so that only whole lanes come and go.
-            self._longest = self._longest // max(1, count) // LANE_STEP * LANE_STEP
+            self._longest = self._longest // count // LANE_STEP * LANE_STEP
 
     @property
     def count(self) -> int:

@@ -11,23 +11,25 @@ import mlx.core as mx
 
 from zbook import storage
 
-_measured: dict[tuple[Path, str], Any] = {}
-"""This keeps the answers of this process, in case the home cannot be written."""
+_answers: dict[tuple[Path, str], Any] = {}
+"""These last for the process, so the file is read once and need not be writable."""
 
 
 def remembered[T](question: str, measure: Callable[[], T]) -> T:
     """Return the stored answer for this device and version of MLX, or measure and store it."""
     path = storage.home() / "tuning.json"
     key = f"{question} on {mx.device_info().get('device_name')} with MLX {mx.__version__}"  # type: ignore[attr-defined]
-    try:
-        answers = dict(json.loads(path.read_bytes()))
-    except OSError, ValueError, TypeError:
-        answers = {}
-    if key not in answers and (path, key) not in _measured:
-        answers[key] = _measured[path, key] = measure()
-        with suppress(OSError), storage.atomic_write(path) as scratch:
-            scratch.write_text(json.dumps(answers, indent=1))
-    return answers[key] if key in answers else _measured[path, key]
+    if (path, key) not in _answers:
+        try:
+            stored = dict(json.loads(path.read_bytes()))
+        except OSError, ValueError, TypeError:
+            stored = {}
+        if key not in stored:
+            stored[key] = measure()
+            with suppress(OSError), storage.atomic_write(path) as scratch:
+                scratch.write_text(json.dumps(stored, indent=1))
+        _answers[path, key] = stored[key]
+    return _answers[path, key]
 
 
 def best_seconds(work: Callable[[], mx.array]) -> float:

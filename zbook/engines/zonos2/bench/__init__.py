@@ -109,6 +109,7 @@ def time_chunk(
     engine: Zonos2, rounds: int, before_round: Callable[[], None] = lambda: None
 ) -> Timing:
     """Time the prompt, the steps and the codec of a 40 s chunk, in the batch of a long book."""
+    _ = engine.model  # A GPU chooses its lanes by what it times while it loads.
     chunk = _chunk(engine, seed=0)
     frames, (usual, fullest) = chunk.expected_steps, _usual_and_fullest(engine, chunk)
     with on_device(), closing(engine.new_batch(_FilledBatch)) as batch:
@@ -131,7 +132,7 @@ def _usual_and_fullest(engine: Zonos2, chunk: Sequence) -> tuple[Ages, Ages]:
     prompt, frames = len(chunk.prompt), chunk.expected_steps
     book = (SimulatedSequence(range(prompt), frames, frames, 2 * frames) for _ in count())
     watched = _SETTLING * frames, (_SETTLING + _WATCHED) * frames, _STEPS_BETWEEN_LOOKS
-    steps = islice(SimulatedBatch().run(engine.scheduler().lanes, book), *watched)
+    steps = islice(SimulatedBatch().run(engine.lanes(), book), *watched)
     batches = [[(slot.step, slot.lane) for slot in slots] for slots in steps if slots]
     sizes = np.array([(len(ages), sum(prompt + step for step, _ in ages)) for ages in batches])
     nearest = np.abs(sizes / sizes.mean(axis=0) - 1).sum(axis=1).argmin()

@@ -3,6 +3,7 @@
 A panel holds its output columns side by side for each input, so it is read once, in order.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -56,6 +57,21 @@ inline_kernel = numba.njit(forceinline=True, **_OPTIONS)
 parallel_kernel = numba.njit(parallel=True, **_OPTIONS)
 
 
+def _emit_step(
+    e: Emitter,
+    add: Callable[..., Value],
+    sums: list[list[Value]],
+    weights: list[Value],
+    inputs: list[Value],
+    kind: Any = WORDS,
+) -> None:
+    """Emit one step in depth: each row's sums gain the weights times the input at its address."""
+    for totals, at in zip(sums, inputs, strict=True):
+        value = e.broadcast(kind, at)
+        for total, weight in zip(totals, weights, strict=True):
+            e.update(total, add, weight, value)
+
+
 def _emit_float(
     e: Emitter,
     rows: int,
@@ -76,10 +92,8 @@ def _emit_float(
         at = e.offset(panel, loop.index, vectors * VECTOR_BYTES)
         e.prefetch(at, vectors * VECTOR_BYTES)
         weights = [e.load(kind, at, v * VECTOR_BYTES) for v in range(vectors)]
-        for row in range(rows):
-            value = e.broadcast(kind, e.offset(e.offset(x, row, x_stride), loop.index, 4))
-            for total, weight in zip(sums[row], weights, strict=True):
-                e.update(total, add, weight, value)
+        inputs = [e.offset(e.offset(x, row, x_stride), loop.index, 4) for row in range(rows)]
+        _emit_step(e, add, sums, weights, inputs, kind)
     for row in range(rows):
         for v, total in enumerate(sums[row]):
             at = e.offset(e.offset(out, row, out_stride), v * VECTOR_BYTES)
@@ -122,12 +136,8 @@ def _emit_quantized(
                     weights = [
                         b.and_(b.lshr(w, WORDS(4 * part)), WORDS(0x0F0F0F0F)) for w in weights
                     ]
-                for row in range(rows):
-                    value = e.broadcast(
-                        WORDS, e.offset(inputs[row], word.index, 4 * parts), 4 * part
-                    )
-                    for dot, weight in zip(dots[row], weights, strict=True):
-                        e.update(dot, add, weight, value)
+                index = e.offset(groups.type(part), word.index, parts)
+                _emit_step(e, add, dots, weights, [e.offset(row, index, 4) for row in inputs])
         factors = e.offset(start, words * row_bytes)
         e.prefetch(factors, row_bytes)
         for v in range(VECTORS):
@@ -171,10 +181,8 @@ def _emit_int16(
                 at = e.offset(start, word, row_bytes)
                 e.prefetch(at, row_bytes)
                 weights = [e.load(WORDS, at, v * VECTOR_BYTES) for v in range(INT16_VECTORS)]
-                for row in range(rows):
-                    value = e.broadcast(WORDS, e.offset(inputs[row], word, 4))
-                    for dot, weight in zip(dots[row], weights, strict=True):
-                        e.update(dot, e.add_int16_dot, weight, value)
+                addresses = [e.offset(row, word, 4) for row in inputs]
+                _emit_step(e, e.add_int16_dot, dots, weights, addresses)
         for v in range(INT16_VECTORS):
             scale = e.load(FLOATS, start, words * row_bytes + v * VECTOR_BYTES)
             for row in range(rows):
@@ -203,11 +211,9 @@ def _emit_bytes(
         for part in range(2):
             loaded = [e.load(WORDS, at, v * VECTOR_BYTES) for v in range(VECTORS)]
             weights = [e.alternate_bytes(each, part) for each in loaded]
-            for row in range(rows):
-                start = e.offset(e.offset(x, row, x_stride), words, 4 * part)
-                value = e.broadcast(WORDS, e.offset(start, word.index, 4))
-                for dot, weight in zip(dots[row], weights, strict=True):
-                    e.update(dot, e.add_int16_dot, weight, value)
+            first = e.offset(e.offset(x, words, 4 * part), word.index, 4)
+            inputs = [e.offset(first, row, x_stride) for row in range(rows)]
+            _emit_step(e, e.add_int16_dot, dots, weights, inputs)
     for row in range(rows):
         for v, dot in enumerate(dots[row]):
             e.store(b.sitofp(b.load(dot), FLOATS), e.offset(out, row, out_stride), v * VECTOR_BYTES)
@@ -229,7 +235,10 @@ def add_product(
 
     `depth` counts inputs for 32 bits, pairs of them for 16, and groups for the others.
     """
-    most = (INT4_ROWS, INT8_ROWS, BF16_ROWS, 0, FLOAT_ROWS)[bits // 8]
+    if bits >= 16:
+        most = FLOAT_ROWS if bits == 32 else BF16_ROWS
+    else:
+        most = INT8_ROWS if bits == 8 else INT4_ROWS
     tiles = -(-rows // most)
     for left in range(tiles, 0, -1):
         count = -(-rows // left)
