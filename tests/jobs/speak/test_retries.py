@@ -255,7 +255,13 @@ def test_a_failure_of_whisper_is_one_line(engine, listener, book):
         render(book)
 
 
-def test_retakes_that_are_found_late_join_the_last_batch(engine, listener, write_book):
+def test_retakes_that_are_found_late_join_the_last_batch(engine, listener, write_book, monkeypatch):
+    def wait_for_all(queue, verdict):
+        queue._threads.submit(lambda: None).result()
+
+    # The late verdicts arrive together, so the test does not depend on how threads take turns.
+    monkeypatch.setattr(machines, "takes_at_once", lambda: 1)
+    monkeypatch.setattr(machines._LocalListenQueue, "wait", wait_for_all)
     engine.batch = engine.capacity = 4
     has_paused, speak, calls = threading.Event(), engine.speak, []
 
